@@ -1,0 +1,108 @@
+// Conversions between stored dtypes and float. Each DEFINE_ macro makes one for a width N, which is nothing for a scalar.
+
+#if INLINE_PTX
+INLINE float ptx_float_from_f16(ushort bits, ushort unused) {
+    float value;
+    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+#define DEFINE_FLOAT_FROM_F16(name, N) \
+    INLINE float##N name(ushort##N bits) { return (float##N)(EACH(N, ptx_float_from_f16, bits, bits)); }
+#else
+#define DEFINE_FLOAT_FROM_F16(name, N) \
+    INLINE float##N name(ushort##N bits) { return vload_half##N(0, (const half *)&bits); }
+#endif
+
+// PACK_<N>(f, x) gives the 16-bit lanes that f, which converts two floats into one word, makes of x.
+#define PACK_(f, x) (ushort)f(x, 0.0f)
+#define PACK_2(f, x) as_ushort2(f(x.even, x.odd))
+#define PACK_4(f, x) as_ushort4((uint2)(EACH(2, f, x.even, x.odd)))
+#define PACK_8(f, x) as_ushort8((uint4)(EACH(4, f, x.even, x.odd)))
+#define PACK_16(f, x) as_ushort16((uint8)(EACH(8, f, x.even, x.odd)))
+#define PACK(N, f, x) PASTE(PACK_, N)(f, x)
+
+#if INLINE_PTX
+INLINE uint ptx_f16_pair(float low, float high) {
+    uint pair;
+    __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+    return pair;
+}
+#define DEFINE_F16_FROM_FLOAT(name, N) INLINE ushort##N name(float##N x) { return PACK(N, ptx_f16_pair, x); }
+#else
+#define DEFINE_F16_FROM_FLOAT(name, N) \
+    INLINE ushort##N name(float##N x) { ushort##N bits; vstore_half##N##_rte(x, 0, (half *)&bits); return bits; }
+#endif
+
+#define DEFINE_FLOAT_FROM_BF16(name, N) \
+    INLINE float##N name(ushort##N bits) { return as_float##N(convert_uint##N(bits) << 16); }
+
+#if INLINE_PTX
+INLINE uint ptx_bf16_pair(float low, float high) {
+    uint pair;
+    __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+    return pair;
+}
+#define DEFINE_BF16_FROM_FLOAT(name, N) INLINE ushort##N name(float##N x) { return PACK(N, ptx_bf16_pair, x); }
+#else
+#define DEFINE_BF16_FROM_FLOAT(name, N) \
+    INLINE ushort##N name(float##N x) { \
+        const uint##N bits = as_uint##N(x); \
+        return convert_ushort##N((x == x ? bits + 0x7FFF + (bits >> 16 & 1) : bits | 0x400000) >> 16); \
+    }
+#endif
+
+// An inexact result gets an odd last bit, so that rounding it again to 16 bits is the same as rounding once.
+#define DEFINE_FLOAT_ROUNDED_TO_ODD(name, N) \
+    INLINE float##N name(double##N x) { \
+        const float##N nearest = convert_float##N(x); \
+        const double##N back = convert_double##N(nearest); \
+        const int##N overshot = convert_int##N(fabs(back) > fabs(x)) & 1; \
+        const int##N inexact = convert_int##N(back < x || back > x) & 1; \
+        return as_float##N((as_int##N(nearest) - overshot) | inexact); \
+    }
+
+// From int32, NVIDIA converts four times as fast as from the byte that its compiler would narrow the value to.
+#if INLINE_PTX
+INLINE float ptx_float_from_int(int value, int unused) {
+    float converted;
+    __asm__("cvt.rn.f32.s32 %0, %1;" : "=f"(converted) : "r"(value));
+    return converted;
+}
+#define DEFINE_FLOAT_FROM_BYTE(name, N) \
+    INLINE float##N name(int##N x) { return (float##N)(EACH(N, ptx_float_from_int, x, x)); }
+#else
+#define DEFINE_FLOAT_FROM_BYTE(name, N) INLINE float##N name(int##N x) { return convert_float##N(x); }
+#endif
+
+#if INLINE_PTX
+#define DEFINE_PTX_BYTES(name, type) \
+    INLINE uint name(float4 x) { \
+        uint word; \
+        __asm__("{ .reg .s32 a, b, c, d; cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2;\n" \
+                "  cvt.rni.s32.f32 c, %3; cvt.rni.s32.f32 d, %4;\n" \
+                "  cvt.pack.sat." type ".s32.b32 c, d, c, 0; cvt.pack.sat." type ".s32.b32 %0, b, a, c; }" \
+                : "=r"(word) : "f"(x.s0), "f"(x.s1), "f"(x.s2), "f"(x.s3)); \
+        return word; \
+    }
+#define BYTES_(f, x) as_uchar4(f((float4)x)).s0
+#define BYTES_2(f, x) as_uchar4(f((float4)(x, x))).lo
+#define BYTES_4(f, x) f(x)
+#define BYTES_8(f, x) (uint2)(f(x.lo), f(x.hi))
+#define BYTES_16(f, x) (uint4)(f(x.s0123), f(x.s4567), f(x.s89ab), f(x.scdef))
+#define DEFINE_BYTE_FROM_FLOAT(name, N, byte, type, low, high) \
+    DEFINE_PTX_BYTES(name##_word, type) \
+    INLINE byte##N name(float##N x) { return as_##byte##N(PASTE(BYTES_, N)(name##_word, x)); }
+#else
+// Adding 1.5 * 2^23 rounds to nearest even and leaves the integer in the low bits.
+#define DEFINE_BYTE_FROM_FLOAT(name, N, byte, type, low, high) \
+    INLINE byte##N name(float##N x) { \
+        x = x == x ? x : 0.0f; \
+        x = x > low ? x : low; \
+        x = x < high ? x : high; \
+        return as_##byte##N(convert_uchar##N(as_uint##N(x + 12582912.0f))); \
+    }
+#endif
+
+#define DEFINE_CHAR_FROM_FLOAT(name, N) DEFINE_BYTE_FROM_FLOAT(name, N, char, "s8", -128.0f, 127.0f)
+
+#define DEFINE_UCHAR_FROM_FLOAT(name, N) DEFINE_BYTE_FROM_FLOAT(name, N, uchar, "u8", 0.0f, 255.0f)

@@ -1,0 +1,49 @@
+// Indices, lanes and bytes. In this folder a blank line ends a paragraph, and a source takes only those that it uses.
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+
+// EACH_<width>(f, x, y) lists f of each lane of x and y. The width of a scalar is written as nothing.
+#define EACH_(f, x, y) f(x, y)
+#define EACH_2(f, x, y) f((x).lo, (y).lo), f((x).hi, (y).hi)
+#define EACH_4(f, x, y) EACH_2(f, (x).lo, (y).lo), EACH_2(f, (x).hi, (y).hi)
+#define EACH_8(f, x, y) EACH_4(f, (x).lo, (y).lo), EACH_4(f, (x).hi, (y).hi)
+#define EACH_16(f, x, y) EACH_8(f, (x).lo, (y).lo), EACH_8(f, (x).hi, (y).hi)
+#define EACH(width, f, x, y) PASTE(EACH_, width)(f, x, y)
+
+// The quotient of an index below half its type's range, by Granlund and Montgomery's method.
+INLINE uindex_t divide_by_magic(uindex_t dividend, uindex_t magic, int shift) {
+    return (mul_hi(dividend, magic) + dividend) >> shift;
+}
+
+// bytes_from_<n>: the n bytes that start at byte `skew` of two values side by side, for skew below n.
+INLINE uint bytes_from_4(uint low, uint high, uint skew) {
+    return (uint)(upsample(high, low) >> 8 * (skew & 3));
+}
+
+INLINE uint2 bytes_from_8(uint2 low, uint2 high, uint skew) {
+    const uint first = skew & 4 ? low.y : low.x, second = skew & 4 ? high.x : low.y, third = skew & 4 ? high.y : high.x;
+    return (uint2)(bytes_from_4(first, second, skew), bytes_from_4(second, third, skew));
+}
+
+INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
+    const uint2 first = skew & 8 ? low.hi : low.lo, second = skew & 8 ? high.lo : low.hi;
+    const uint2 third = skew & 8 ? high.hi : high.lo;
+    return (uint4)(bytes_from_8(first, second, skew), bytes_from_8(second, third, skew));
+}
+
+// The first `count` bytes of one word and the rest of another. The count may lie outside 0 to 4.
+INLINE uint first_bytes_from(uint first, uint rest, int count) {
+    const uint mask = count >= 4 ? ~0u : (1u << 8 * max(count, 0)) - 1;
+    return (first & mask) | (rest & ~mask);
+}
+
+// Stores `size` bytes of source, from byte `start` on, at the same place in `word`. The start is a multiple of size.
+INLINE void store_piece(global uchar *word, uint4 source, uint start, int size) {
+    const uint2 eight = start & 8 ? source.hi : source.lo;
+    const uint four = start & 4 ? eight.y : eight.x;
+    if (size == 8) *(global uint2 *)(word + start) = eight;
+    if (size == 4) *(global uint *)(word + start) = four;
+    if (size == 2) *(global ushort *)(word + start) = four >> 8 * (start & 2);
+    if (size == 1) word[start] = four >> 8 * (start & 3);
+}

@@ -1,0 +1,130 @@
+"""The chain as the unrolled macro POST_OP_CHAIN: the one epilogue of every primitive."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core import dtypes
+from ..core.chain import Chain, Stage, Step
+from ..core.desc import NumberDesc
+from ..core.eltwise import CLIPS
+from . import conversions
+from .access import Access
+from .syntax import c_type, literal
+
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_COMPARISONS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<", "eq": "==", "ne": "!="}
+_SATURATING = {"add": "add_sat({}, {})", "sub": "sub_sat({}, {})", "mul": "mad_sat({}, {}, ({vector})0)"}
+_EARLY_LOADS = 4  # large operands fetched ahead of all arithmetic, so that their latencies overlap
+
+
+class Epilogue:
+    """Defines POST_OP_CHAIN(a, at, value, result), for vectors that `access` loads and stores.
+
+    The operands named in `given` are not loaded: the template passes their stored bits as further arguments.
+    """
+
+    def __init__(self, access: Access, chain: Chain, given: Sequence[str] = ()) -> None:
+        self._access, self._chain, self._given = access, chain, given
+        self._kernel, self._width = access.kernel, access.width
+        self.value_type = c_type(chain.first.dtype, self._width)
+        self.result_type = c_type(chain.last.dtype, self._width)
+        steps = list(chain.steps())
+        if any(not value.bounds for value in (chain.first, *(step.value for step in steps))):
+            self._kernel.real = chain.real, self._width
+        parameters = ", ".join(["a", "at", "value", "result", *(f"{name}_bits" for name in given)])
+        lines = "".join(f" \\\n    {line};" for line in self._statements(steps))
+        self._kernel.defines[f"POST_OP_CHAIN({parameters})"] = f"do {{{lines} \\\n}} while (0)"
+
+    def apply(self, at: str, value: str, result: str, given: Sequence[str] = ()) -> str:
+        """Statements that declare `result` as the chain's value for `value` at a point."""
+        return f"{self.result_type} {result}; POST_OP_CHAIN({', '.join(['a', at, value, result, *given])})"
+
+    def store(self, at: str, result: str) -> str:
+        return self._access.store("dst", at, result, self._chain.last.dtype)
+
+    def _statements(self, steps: Sequence[Step]) -> list[str]:
+        space, dtype = self._kernel.space, self._chain.first.dtype
+        early: list[str] = []
+        statements = [f"const {self.value_type} stage0 = (value)"]
+        for place, step in enumerate(steps):
+            target, vector = step.value.dtype, c_type(step.value.dtype, self._width)
+            operands = {name: self._operand(name, desc, target) for name, desc in step.operands.items()}
+            if step.stage.kind == "sum":
+                operands[f"op{place}_old"] = self._old(step.stage, target)
+            for name, load in operands.items():
+                is_large = name.endswith("_old") or (name in space.tensors and space.is_large(name))
+                (early if is_large and len(early) < _EARLY_LOADS else statements).append(
+                    f"const {vector} {name} = {load}"
+                )
+            value = conversions.widened(self._kernel, f"stage{place}", dtype, target, self._width)
+            formula = _integer_formula if step.value.bounds else _float_formula
+            expression = formula(step.stage, target, vector, value, *operands)
+            statements.append(f"const {vector} stage{place + 1} = {expression}")
+            dtype = target
+        return [*early, *statements, f"(result) = stage{len(steps)}"]
+
+    def _operand(self, name: str, desc: object, dtype: np.dtype) -> str:
+        if isinstance(desc, NumberDesc):
+            return f"({c_type(dtype, self._width)})({self._kernel.number(name, dtype)})"
+        if name in self._given:
+            stored = self._kernel.space.tensors[name].dtype
+            return conversions.widened(self._kernel, f"({name}_bits)", stored, dtype, self._width)
+        return self._access.load(name, "at", dtype)
+
+    def _old(self, stage: Stage, dtype: np.dtype) -> str:
+        stored = self._chain.old_dtype(stage)
+        bits = f"as_{c_type(stored, self._width)}({self._access.load_bits('dst', 'at')})"
+        return conversions.widened(self._kernel, bits, stored, dtype, self._width)
+
+
+def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands: str) -> str:
+    parameters = "".join(f", {literal(parameter, dtype)}" for parameter in stage.parameters)
+    match stage.kind, operands:
+        case "eltwise", ():
+            return f"{'clip' if stage.alg in CLIPS else stage.alg}_forward({v}{parameters})"
+        case "gradient" | "gradient_from_dst", (saved,):
+            slope = f"{stage.alg}_slope{'_from_dst' if stage.kind != 'gradient' else ''}({saved}{parameters})"
+            return f"{v} * pass_nan({saved}, {slope})"
+        case "sum", (scale, zero_point, old):
+            return f"{scale} == 0 ? {v} : {v} + {scale} * ({old} - {zero_point})"
+        case "dequantize", (scale, zero_point):
+            return f"{scale} * ({v} - {zero_point})"
+        case "quantize", (scale, zero_point):
+            return f"quotient({v}, {scale}) + {zero_point}"
+    if stage.alg in ("min", "max", "prelu"):
+        return f"{stage.alg}_real({v}, {operands[0]})"
+    return _binary(stage.alg, dtype, vector, v, operands[0])
+
+
+def _integer_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands: str) -> str:
+    def binary(alg: str, a: str, b: str) -> str:
+        return _binary(alg, dtype, vector, a, b)
+
+    others = [*operands, *(f"({vector})({literal(parameter, dtype)})" for parameter in stage.parameters)]
+    match stage.alg or stage.kind:
+        case "sum":
+            return binary("add", v, binary("mul", others[0], binary("sub", others[2], others[1])))
+        case "relu" | "prelu":
+            return f"{v} > 0 ? {v} : {binary('mul', v, others[0])}"
+        case "linear":
+            return binary("add", binary("mul", v, others[0]), others[1])
+        case "clip" | "clip_v2":
+            return f"min(max({v}, {others[0]}), {others[1]})"
+        case "abs":
+            return f"max({v}, {binary('sub', f'({vector})0', v)})"
+        case "square":
+            return binary("mul", v, v)
+        case "round":
+            return v
+        case "min" | "max":
+            return f"{stage.alg}({v}, {others[0]})"
+    return binary(stage.alg, v, others[0])
+
+
+def _binary(alg: str, dtype: np.dtype, vector: str, a: str, b: str) -> str:
+    if alg in _COMPARISONS:
+        return f"{a} {_COMPARISONS[alg]} {b} ? ({vector})1 : ({vector})0"
+    if dtype == dtypes.S64:
+        return _SATURATING[alg].format(a, b, vector=vector)
+    return f"({a} {_OPERATORS[alg]} {b})"

@@ -1,0 +1,88 @@
+"""How work-items share out a space: the order of its tiles, and the launch that covers them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..core.abilities import Abilities
+from .kernel import Kernel
+from .space import Space
+
+_CPU_GROUPS_PER_UNIT = 16
+_CPU_MIN_ELEMENTS = 1 << 15  # per work-item: below this, waking another core costs more than it saves
+
+
+class Axis(NamedTuple):
+    """`count` steps of `step` along a dim. A fixed count is compiled in; any other is an argument."""
+
+    dim: int
+    step: int
+    count: int
+    fixed: bool = False
+
+
+@dataclass(frozen=True)
+class Walk:
+    """On a GPU a work-item takes one item. On a CPU it takes a stretch of them, in a loop."""
+
+    axes: tuple[Axis, ...]  # innermost first
+    elements_per_item: int
+    device: Abilities
+
+    @property
+    def items(self) -> int:
+        return math.prod(axis.count for axis in self.axes)
+
+    @property
+    def items_per_group(self) -> int:
+        if not self.device.is_cpu:
+            return self.group_size
+        share = -(-self.items // (_CPU_GROUPS_PER_UNIT * self.device.compute_units))
+        return max(share, -(-_CPU_MIN_ELEMENTS // self.elements_per_item))
+
+    @property
+    def group_size(self) -> int:
+        return group_size(self.device)
+
+    @property
+    def groups(self) -> int:
+        return -(-self.items // self.items_per_group)
+
+    def overshoots(self, space: Space, tile: Mapping[int, int]) -> frozenset[int]:
+        """The dims on which a tile of this walk can reach past dst's padded extent."""
+        reach = [tile.get(dim, 1) for dim in range(space.rank)]
+        for axis in self.axes:
+            reach[axis.dim] += axis.step * (axis.count - 1)
+        return frozenset(dim for dim in range(space.rank) if reach[dim] > space.padded[dim])
+
+
+def group_size(device: Abilities) -> int:
+    return 1 if device.is_cpu else min(256, 1 << device.max_group_size.bit_length() - 1)
+
+
+def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:
+    """Axes that visit the corners of tiles in the order of dst's memory."""
+    axes = []
+    for digit in space.memory_order("dst"):
+        side, digits = tile.get(digit.dim, 1), space.placements["dst"][digit.dim]
+        if digit.size and digits[0].size and digits[0].size % side == 0:
+            step = max(digit.radix, side)
+            axes.append(Axis(digit.dim, step, digit.radix * digit.size // step, fixed=True))
+        elif not digit.size or not any(d.dim == digit.dim and d.radix > digit.radix for d in space.memory_order("dst")):
+            step = digit.radix if digits[0].size and digits[0].size % side == 0 else side
+            axes.append(Axis(digit.dim, step, -(-space.padded[digit.dim] // step)))
+    return [axis for axis in axes if axis.count > 1 or not axis.fixed] or [Axis(0, 1, 1)]
+
+
+def patch_axes(space: Space, tile: Mapping[int, int], patch: Mapping[int, int]) -> list[Axis]:
+    """Axes that visit `patch[dim]` neighbouring tiles along each of its dims, in its order, before moving on."""
+    near = [Axis(dim, tile.get(dim, 1), count, fixed=True) for dim, count in patch.items() if count > 1]
+    steps = [tile.get(dim, 1) * patch.get(dim, 1) for dim in range(space.rank)]
+    order = dict.fromkeys([*patch, *reversed(range(space.rank))])
+    return near + [Axis(dim, steps[dim], -(-space.padded[dim] // steps[dim])) for dim in order]
+
+
+def locator(kernel: Kernel, axes: Sequence[Axis]) -> str:
+    """The function that turns an item's number into its point."""
+    return kernel.function("locate", "common/walk.mako", "locate", axes=tuple(axes))

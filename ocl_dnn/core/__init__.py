@@ -1,0 +1,1 @@
+"""Dtypes, layouts, tensor descriptions, chains, problems and plans: plain data, with no OpenCL."""

@@ -1,0 +1,22 @@
+"""What a planner may know about a device."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Abilities:
+    is_cpu: bool
+    compute_units: int
+    max_group_size: int
+    local_memory: int  # bytes
+    max_argument_bytes: int
+    max_allocation: int  # bytes
+    cache_size: int  # bytes of the last-level cache
+    fp64: bool
+    nvidia_sm: int = 0  # 90 for Hopper; 0 where the NVIDIA code paths are off: other vendors, before sm_80, portable
+    emulate_ptx: bool = False  # run those paths through the portable twins of their instructions
+    portable: bool = False  # standard OpenCL C only
+
+    @property
+    def inline_ptx(self) -> bool:
+        return bool(self.nvidia_sm) and not self.emulate_ptx

@@ -1,0 +1,48 @@
+"""Checks on plain parameters. Each returns the clean value or names the argument."""
+
+import math
+import operator
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .errors import InvalidArgument
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    if isinstance(value, str):
+        for candidate in allowed:
+            if candidate == value:
+                return candidate
+    raise InvalidArgument(f"{name} is {value!r}; it must be one of {', '.join(allowed)}")
+
+
+def finite(name: str, value: Any, *, minimum: float = -math.inf) -> float:
+    number = real(name, value)
+    if not math.isfinite(number) or number < minimum:
+        bound = f" of at least {minimum:g}" if minimum > -math.inf else ""
+        raise InvalidArgument(f"{name} is {value!r}; it must be a finite number{bound}")
+    return number
+
+
+def real(name: str, value: Any) -> float:
+    """A number, infinities included."""
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
+    try:
+        if isinstance(value, Real) and not math.isnan(value):
+            return float(value)
+    except OverflowError:
+        pass
+    raise InvalidArgument(f"{name} is {value!r}; it must be a number")
+
+
+def integer(name: str, value: Any, minimum: int, maximum: int) -> int:
+    try:
+        if not isinstance(value, bool) and minimum <= operator.index(value) <= maximum:
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise InvalidArgument(f"{name} is {value!r}; it must be an integer from {minimum} to {maximum}")

@@ -1,0 +1,131 @@
+"""Views of a tensor description: transposing, basic slicing and reshaping."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from . import checks
+from .desc import TensorDesc, check_rank, dense_desc
+from .errors import InvalidArgument, InvalidIndex
+from .layout import make_layout, strided_layout
+
+
+def transposed(desc: TensorDesc, axes: Sequence[int] | None) -> TensorDesc:
+    _refuse_compensated(desc)
+    rank = len(desc.shape)
+    try:
+        dims = tuple(reversed(range(rank))) if axes is None else normalize_axis_tuple(axes, rank)
+    except (TypeError, ValueError):
+        dims = ()
+    if len(dims) != rank:
+        raise InvalidArgument(f"axes {axes} are not a permutation of the {rank} dims")
+    return _rearranged(desc, [(dim, desc.shape[dim], desc.strides[dim]) for dim in dims])
+
+
+def sliced(desc: TensorDesc, key: Any) -> tuple[TensorDesc, int]:
+    """The view, and the elements from the tensor's offset to the view's."""
+    _refuse_compensated(desc)
+    dims: list[tuple[int | None, int, int]] = []
+    shift, remaining = 0, iter(range(len(desc.shape)))
+    for index in _expanded(key, len(desc.shape)):
+        if index is None:
+            dims.append((None, 1, 0))
+            continue
+        dim = next(remaining)
+        extent, stride, block = desc.shape[dim], desc.strides[dim], desc.layout.block(dim)
+        picked = _picked(index, dim, extent)
+        if isinstance(index, slice):
+            dims.append((dim, len(picked), stride * picked.step if len(picked) > 1 else stride))
+        # A view that ended inside a block would take its neighbours for padding, and zero them.
+        whole_blocks = (
+            picked.step == 1 and picked.start % block == 0 and (picked.stop == extent or picked.stop % block == 0)
+        )
+        if block > 1 and picked and not (whole_blocks and isinstance(index, slice)):
+            raise InvalidArgument(
+                f"dim {dim} of layout {desc.layout} can only be sliced in whole blocks of {block}; reorder it first"
+            )
+        shift += picked.start // block * stride if picked else 0
+    return _rearranged(desc, dims), shift
+
+
+def resolved_shape(desc: TensorDesc, shape: Any) -> tuple[int, ...]:
+    """A reshape's target, with its -1 filled in."""
+    extents = shape if isinstance(shape, Iterable) else (shape,)
+    wanted = tuple(checks.integer("an extent of shape", extent, -1, 2**62) for extent in extents)
+    known = math.prod(extent for extent in wanted if extent != -1)
+    result = wanted
+    if wanted.count(-1) == 1 and known:
+        result = tuple(desc.size // known if extent == -1 else extent for extent in wanted)
+    if -1 in result or math.prod(result) != desc.size:
+        raise InvalidArgument(f"cannot reshape {desc.shape} to {wanted}")
+    check_rank(result)
+    return result
+
+
+def reshaped(desc: TensorDesc, shape: tuple[int, ...]) -> TensorDesc | None:
+    """The same elements in row-major order under another shape, or None if that takes a copy."""
+    if shape == desc.shape:
+        return desc
+    if desc.layout.blocks or desc.compensation:
+        return None
+    if not desc.size:
+        return dense_desc(shape, desc.dtype)
+    old = [(extent, stride) for extent, stride in zip(desc.shape, desc.strides, strict=True) if extent > 1]
+    strides: list[int] = []
+    run, stride = 1, 1  # what is left of the evenly spaced run that new dims are cut from, innermost first
+    for extent in reversed(shape):
+        if run == 1 and extent > 1:
+            run, stride = old.pop()
+        while run % extent:
+            if old[-1][1] != run * stride:
+                return None
+            run *= old.pop()[0]
+        strides.insert(0, stride)
+        run, stride = run // extent, stride * extent
+    return desc._replace(shape=shape, strides=tuple(strides), layout=strided_layout(shape, strides))
+
+
+def _expanded(key: Any, rank: int) -> list[Any]:
+    """One index per dim, and None for each new one."""
+    indices = list(key) if isinstance(key, tuple) else [key]
+    ellipses = [place for place, index in enumerate(indices) if index is Ellipsis]
+    missing = rank - sum(index is not None and index is not Ellipsis for index in indices)
+    if missing < 0 or len(ellipses) > 1:
+        raise InvalidIndex(f"index {key!r} does not fit {rank} dims")
+    place = ellipses[0] if ellipses else len(indices)
+    indices[place : place + 1] = [slice(None)] * missing
+    return indices
+
+
+def _picked(index: Any, dim: int, extent: int) -> range:
+    if isinstance(index, slice):
+        try:
+            return range(extent)[index]
+        except (TypeError, ValueError) as error:
+            raise InvalidArgument(f"bad slice for dim {dim}: {error}") from error
+    if isinstance(index, bool) or not isinstance(index, int | np.integer):
+        raise InvalidArgument(f"a Tensor takes integers, slices, None and ... as indices, not {type(index).__name__}")
+    if not -extent <= int(index) < extent:
+        raise InvalidIndex(f"index {index} is outside dim {dim}, whose extent is {extent}")
+    return range(int(index) % extent, int(index) % extent + 1)
+
+
+def _rearranged(desc: TensorDesc, dims: Sequence[tuple[int | None, int, int]]) -> TensorDesc:
+    """A view from each new dim's (old dim or None, extent, stride)."""
+    shape, strides = tuple(extent for _, extent, _ in dims), tuple(stride for _, _, stride in dims)
+    check_rank(shape)
+    renamed = {old: new for new, (old, _, _) in enumerate(dims) if old is not None}
+    order = [renamed[old] for old in desc.layout.order if old in renamed]
+    for new, (old, _, _) in enumerate(dims):
+        if old is None:
+            order.insert(order.index(new - 1) + 1 if new else 0, new)
+    blocks = tuple((size, renamed[old]) for size, old in desc.layout.blocks if old in renamed)
+    return desc._replace(shape=shape, strides=strides, layout=make_layout(tuple(order), blocks))
+
+
+def _refuse_compensated(desc: TensorDesc) -> None:
+    if desc.compensation:
+        raise InvalidArgument("weights with compensation have no views; reorder them first")

@@ -1,0 +1,1 @@
+"""compile(): recording a function, and replaying its kernels."""

@@ -1,0 +1,71 @@
+"""The snapshots of what a compiled function captures, shared by all its recordings."""
+
+import hashlib
+import weakref
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ..runtime.engine import Engine
+from ..runtime.guard import driver_call
+from ..runtime.memory import Storage
+
+
+@dataclass
+class _HostCapture:
+    owner: "weakref.ref[np.ndarray]"
+    window: SimpleNamespace  # looks at the array's memory without keeping it alive
+    digest: bytes
+    storage: Storage
+
+
+class Constants:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._host: dict[tuple[Any, ...], _HostCapture] = {}
+        self._by_content: weakref.WeakValueDictionary[bytes, Storage] = weakref.WeakValueDictionary()
+        self._device: dict[int, tuple[Any, Storage]] = {}
+        # What kernels have made of constants alone, such as packed weights.
+        self.derived: weakref.WeakValueDictionary[Any, Storage] = weakref.WeakValueDictionary()
+
+    def begin_recording(self) -> None:
+        """Overlook what the caller did to captured arrays since their snapshot. What fn does to them will show."""
+        for key, capture in list(self._host.items()):
+            owner = capture.owner()
+            if owner is None:
+                del self._host[key]
+            else:
+                capture.digest = _digest(np.asarray(capture.window))
+
+    def of_array(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage:
+        """The snapshot of `source`, whose values as `dtype` are the bytes in `data`."""
+        key = (source.ctypes.data, source.shape, source.strides, source.dtype, dtype)
+        digest, capture = _digest(source), self._host.get(key)
+        if capture and capture.owner() is not None and capture.digest == digest:
+            return capture.storage
+        content = _digest(data)
+        storage = self._by_content.get(content)
+        if storage is None:
+            storage = self._by_content[content] = self._engine.upload(data)
+        owner = source.base if isinstance(source.base, np.ndarray) else source
+        window = SimpleNamespace(__array_interface__=source.__array_interface__)
+        self._host[key] = _HostCapture(weakref.ref(owner), window, digest, storage)
+        return storage
+
+    def of_storage(self, storage: Storage) -> Storage:
+        """The copy of a captured buffer, made when it was first seen."""
+        engine, buffer = self._engine, storage.buffer
+        if buffer.int_ptr not in self._device:
+            with engine.lock, driver_call("copy a captured tensor"):
+                copy = engine.pool.allocate(buffer.size)
+                cl.enqueue_copy(engine.queue, copy.buffer, buffer, wait_for=storage.events).wait()
+            # Holding the buffer keeps its handle from coming to mean another.
+            self._device[buffer.int_ptr] = buffer, copy
+        return self._device[buffer.int_ptr][1]
+
+
+def _digest(array: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).digest()

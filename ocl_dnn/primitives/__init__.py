@@ -1,0 +1,34 @@
+"""Each primitive's implementations, from problem to plan."""
+
+from collections.abc import Iterator
+
+from ..core import checks
+from ..core.abilities import Abilities
+from ..core.plan import Plan
+from ..core.problems.base import Problem
+from ..core.problems.elementwise import Elementwise
+from ..core.problems.lrn import Lrn, LrnBackward
+from . import elementwise, lrn
+from .choice import Implementations, Refusals, accepted
+
+__all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
+
+IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
+    Elementwise: elementwise.IMPLEMENTATIONS,
+    Lrn: lrn.FORWARD,
+    LrnBackward: lrn.BACKWARD,
+}
+
+
+def plans(problem: Problem, device: Abilities, refusals: Refusals, only: str | None) -> Iterator[tuple[str, Plan]]:
+    """The plans on offer, fastest first; just that of `only` if the primitive has an implementation of that name."""
+    if not any(nbytes for _, nbytes in problem.output_sizes):
+        return iter([("nothing", Plan())])
+    implementations = IMPLEMENTATIONS[type(problem)]
+    if only in implementations:
+        implementations = {only: implementations[only]}
+    return accepted(implementations, problem, device, refusals)
+
+
+def check_implementation_name(name: str) -> None:
+    checks.choice("implementation", name, {known: None for named in IMPLEMENTATIONS.values() for known in named})

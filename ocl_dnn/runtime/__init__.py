@@ -1,0 +1,1 @@
+"""Devices, engines, memory, the compiler and launches. Nothing here knows a primitive."""

@@ -1,0 +1,74 @@
+"""Device memory: pooled buffers, and the views that kernels take."""
+
+import pyopencl as cl
+from pyopencl.tools import ImmediateAllocator, MemoryPool
+
+from ..core.desc import TensorDesc
+from ..core.errors import OutOfMemory
+from .guard import translated
+
+
+class Storage:
+    """A buffer. `events` is None until pyopencl arrays share it; from then on it is their list of events."""
+
+    __slots__ = ("__weakref__", "buffer", "events")
+
+    def __init__(self, buffer: cl.MemoryObjectHolder, events: list[cl.Event] | None = None) -> None:
+        self.buffer, self.events = buffer, events
+
+    def origin(self) -> tuple[int, int]:
+        """Which memory this is, and the byte at which it starts there: a caller's buffer may be a sub-buffer."""
+        if self.events is not None and (parent := self.buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)):
+            return parent.int_ptr, self.buffer.get_info(cl.mem_info.OFFSET)
+        return self.buffer.int_ptr, 0
+
+
+class View:
+    """A described tensor that starts `offset` elements into a storage."""
+
+    __slots__ = ("desc", "offset", "storage")
+
+    def __init__(self, desc: TensorDesc, storage: Storage, offset: int = 0) -> None:
+        self.desc, self.storage, self.offset = desc, storage, offset
+
+    def byte_range(self) -> tuple[int, int, int]:
+        """The memory, and the first and one past the last byte of it that the view reaches."""
+        memory, start = self.storage.origin()
+        low, high = (start + (self.offset + edge) * self.desc.dtype.itemsize for edge in self.desc.span)
+        return memory, low, high
+
+
+class Pool:
+    """Reuses freed buffers at once, which is safe because every use is on one in-order queue."""
+
+    def __init__(self, queue: cl.CommandQueue, max_allocation: int) -> None:
+        self.queue = queue
+        self._allocator, self._max_allocation = ImmediateAllocator(queue), max_allocation
+        self._pool = MemoryPool(self._allocator)
+        self._max_idle = queue.device.global_mem_size // 4
+
+    def allocate(self, nbytes: int) -> Storage:
+        pool = self._pool
+        try:
+            # The pool rounds sizes up, which the largest buffers have no room for.
+            if nbytes + nbytes // 8 > self._max_allocation:
+                return self._allocate_exactly(nbytes)
+            # Whole 16-byte words, since NVIDIA kernels read the aligned word that holds a tail.
+            buffer = pool.allocate((nbytes + 15) & -16 or 16)
+        except cl.Error as error:
+            raise translated(error, f"allocate {nbytes} bytes") from error
+        if pool.managed_bytes - pool.active_bytes > self._max_idle:
+            pool.free_held()
+        return Storage(buffer)
+
+    def release_idle(self) -> None:
+        self._pool.free_held()
+
+    def check_size(self, nbytes: int) -> None:
+        if nbytes > self._max_allocation:
+            raise OutOfMemory(f"{nbytes} bytes exceed the device's largest allocation of {self._max_allocation}")
+
+    def _allocate_exactly(self, nbytes: int) -> Storage:
+        self.check_size(nbytes)
+        self.release_idle()
+        return Storage(self._allocator(nbytes))

@@ -1,0 +1,49 @@
+## A tensor's stored bits at a point. The contract is that of codegen/access.py.
+<%! from ocl_dnn.codegen.access import offset_macro %>
+
+<%def name="load(name, access, tensor)">
+<%
+    dtype, width, piece = kernel.space.tensors[tensor].dtype, access.width, access.piece(tensor)
+    vector = c.c_type(dtype, width)
+%>
+INLINE ${vector} ${name}(const args_t *a, point_t at) {
+% if access.is_uniform(tensor):
+    return (${vector})(${access.narrower(1).load_bits(tensor, "at")});
+% elif piece.width < width:
+<% points = [kernel.point(**{f"i{access.along}": lane}) for lane in range(0, width, piece.width)] %>
+    return (${vector})(
+        ${",\n        ".join(piece.load_bits(tensor, point) for point in points)});
+% else:
+<% count, ragged = access.count(tensor) %>
+    const int count = ${count};
+    const ${vector} bits = ${access.mover("load", tensor, ragged=ragged)}(${kernel.buffer(tensor)} + ${offset_macro(kernel, tensor)}(a, at), count);
+    return ${first_lanes("bits", "count", dtype, width) if ragged and access.zero_outside and kernel.device.nvidia_sm else "bits"};
+% endif
+}
+</%def>
+
+<%def name="store(name, access, tensor)">
+<% dtype, width, piece = kernel.space.tensors[tensor].dtype, access.width, access.piece(tensor) %>
+INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits) {
+% if piece.width < width:
+  % for lane in range(0, width, piece.width):
+    ${piece.store_bits(tensor, kernel.point(**{f"i{access.along}": lane}), c.lanes_of("bits", width, lane, piece.width))};
+  % endfor
+% else:
+  % if kernel.space.padded_dims and kernel.space.tensors[tensor].padded_size > kernel.space.tensors[tensor].size:
+    const int values = ${access.count(tensor)[0]};
+    if (values < ${width}) bits = ${first_lanes("bits", "values", dtype, width)};
+<% count, ragged = access.count(tensor, padded=True) %>
+  % else:
+<% count, ragged = access.count(tensor) %>
+  % endif
+    const int count = ${count};
+    ${access.mover("store", tensor, ragged=ragged)}(${kernel.buffer(tensor, written=True)} + ${offset_macro(kernel, tensor)}(a, at), bits, count);
+% endif
+}
+</%def>
+
+## A vector with all but its first `count` lanes zeroed.
+<%def name="first_lanes(bits, count, dtype, width)">\
+${c.lane_numbers(dtype.itemsize, width)} < (${c.signed_type(dtype.itemsize)})(${count}) ? ${bits} : (${c.c_type(dtype, width)})0\
+</%def>
