@@ -1,0 +1,74 @@
+"""Times a case's contenders side by side, after checking each against the reference."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ocl_dnn.cli.measure import disagreement, seconds_per_call
+
+OURS = "ocl_dnn"
+
+
+class Contender(NamedTuple):
+    call: Callable[[], Any]
+    wait: Callable[[], object]
+    sample: Callable[[Any], np.ndarray]  # from what `call` returns to the part that is checked
+    slack: float = 1  # times the usual tolerance, for a peer that rounds between stages
+    calls: int = 1  # how many times `call` does the work, as a captured graph may
+
+
+@dataclass
+class Contest:
+    expected: np.ndarray
+    contenders: dict[str, Contender]
+    bytes_moved: int = 0
+    flops: int = 0
+    implementation: str = ""
+
+
+class Case(Protocol):
+    name: str
+
+    def build(self) -> None:
+        """Compile what the case needs. Runs in another process, to fill the disk caches."""
+
+    def contest(self, peers: bool) -> Contest: ...
+
+
+@dataclass
+class Row:
+    name: str
+    implementation: str
+    bytes_moved: int
+    flops: int
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def best_peer(self) -> str | None:
+        return min((name for name in self.seconds if not name.startswith(OURS)), key=self.seconds.get, default=None)
+
+    @property
+    def speedup(self) -> float | None:
+        return self.best_peer and self.seconds[self.best_peer] / self.seconds[OURS]
+
+
+def measure(case: Case, peers: bool = True, budget: float = 0.1) -> Row:
+    contest = case.contest(peers)
+    row = Row(case.name, contest.implementation, contest.bytes_moved, contest.flops)
+    for name, contender in contest.contenders.items():
+        result = contender.call()
+        contender.wait()
+        error, allowed = disagreement(contender.sample(result), contest.expected)
+        if not error <= allowed * contender.slack:
+            raise AssertionError(f"{case.name}: {name} is off by {error:.1e}")
+        del result
+        row.seconds[name] = seconds_per_call(contender.call, contender.wait, budget) / contender.calls
+    return row
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    logs = [math.log(value) for value in values]
+    return math.exp(sum(logs) / len(logs))

@@ -1,0 +1,86 @@
+"""Results as a Markdown table and a chart, and their place in the docs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .harness import OURS, Row, geometric_mean
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@dataclass
+class Results:
+    suite: str
+    is_cpu: bool
+    hardware: str
+    copy_rate: float
+    rows: list[Row]
+
+    @property
+    def key(self) -> str:
+        return f"{self.suite}-{'cpu' if self.is_cpu else 'gpu'}"
+
+    @property
+    def by_bandwidth(self) -> bool:
+        """A CPU's caches hold part of these tensors, so there only the peers are a yardstick."""
+        return not self.is_cpu and all(row.bytes_moved and not row.flops for row in self.rows)
+
+    def share(self, row: Row) -> float:
+        return row.bytes_moved / row.seconds[OURS] / self.copy_rate
+
+
+def table(results: Results) -> str:
+    rows, names = results.rows, list({name: None for row in results.rows for name in row.seconds})
+    columns = {"case": lambda row: row.name, "implementation": lambda row: row.implementation}
+    for name in names:
+        columns[f"{name} µs"] = lambda row, name=name: _microseconds(row.seconds.get(name))
+    summaries = []
+    if any(row.flops for row in rows):
+        columns["TFLOP/s"] = lambda row: f"{row.flops / row.seconds[OURS] / 1e12:.3g}"
+    if results.by_bandwidth:
+        columns["of copy rate"] = lambda row: f"{results.share(row):.0%}"
+        shares = [results.share(row) for row in rows]
+        summaries.append(f"Share of the copy rate: geometric mean {geometric_mean(shares):.1%}, lowest {min(shares):.0%}.")
+    if speedups := [row.speedup for row in rows if row.speedup]:
+        columns["vs best peer"] = lambda row: f"{row.speedup:.2f}x" if row.speedup else ""
+        summaries.append(f"Against the best peer: geometric mean {geometric_mean(speedups):.2f}x, lowest {min(speedups):.2f}x.")
+    lines = [list(columns), ["---"] * len(columns), *([cell(row) for cell in columns.values()] for row in rows)]
+    heading = f"`python -m benchmarks run {results.suite}` on {results.hardware}; copy rate {results.copy_rate / 1e9:.0f} GB/s."
+    return "\n".join([heading, *summaries, "", *(f"| {' | '.join(line)} |" for line in lines)])
+
+
+def publish(results: Results) -> None:
+    """Replace what stands between the marks <!-- KEY --> and <!-- /KEY --> in the docs."""
+    marks = re.compile(rf"(<!-- {results.key} -->\n).*?(<!-- /{results.key} -->)", re.DOTALL)
+    pages = [page for page in DOCS.glob("*.md") if marks.search(page.read_text())]
+    if not pages:
+        raise SystemExit(f"no page in {DOCS} has the marks for {results.key}")
+    block = f"{table(results)}\n"
+    if len(results.rows) >= 10:
+        chart(results, DOCS / "charts" / f"{results.key}.svg")
+        block += f"\n![The table above as bars](charts/{results.key}.svg)\n"
+    pages[0].write_text(marks.sub(lambda match: match[1] + block + match[2], pages[0].read_text()))
+
+
+def chart(results: Results, path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    by_bandwidth = results.by_bandwidth
+    bars = {row.name: results.share(row) if by_bandwidth else row.speedup for row in results.rows}
+    bars = dict(sorted(((name, value) for name, value in bars.items() if value), key=lambda bar: bar[1]))
+    figure = Figure(figsize=(10, 1 + 0.19 * len(bars)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(list(bars), list(bars.values()), color="#3b75af")
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(xlabel="share of the copy rate" if by_bandwidth else "speed over the best peer", ylim=(-1, len(bars)))
+    axes.set_xscale("linear" if max(bars.values()) < 8 else "log")
+    axes.tick_params(labelsize=7)
+    path.parent.mkdir(exist_ok=True)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ocl_dnn"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def _microseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds * 1e6:.{1 if seconds < 1e-4 else 0}f}"

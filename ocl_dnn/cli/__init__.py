@@ -1,0 +1,5 @@
+"""The ocl-dnn command."""
+
+from .commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,138 @@
+"""A command line's primitive with its operands on a device."""
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+import ocl_dnn as dnn
+
+from ..core import checks, dtypes
+from ..core.errors import InvalidArgument
+from ..graph.constants import Constants
+from ..graph.recording import Graph, record
+from . import syntax
+from .primitives import PRIMITIVES
+
+_RANDOM_PERIOD = 1_000_003  # a prime, so that no layout repeats in step with it
+
+
+@dataclass(frozen=True)
+class Job:
+    primitive: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def __call__(self, library: Any = dnn) -> Any:
+        return getattr(library, self.primitive)(**self.arguments)
+
+    def with_tensors(self, change: Callable[[dnn.Tensor], Any]) -> "Job":
+        """The job with `change` applied to each Tensor among its arguments and its chain's operands."""
+
+        def changed(value: Any) -> Any:
+            return change(value) if isinstance(value, dnn.Tensor) else value
+
+        arguments = {name: changed(value) for name, value in self.arguments.items()}
+        if stages := arguments.get("post_ops"):
+            arguments["post_ops"] = [stage._replace(operands=tuple(map(changed, stage.operands))) for stage in stages]
+        return replace(self, arguments=arguments)
+
+    def tensors(self) -> list[dnn.Tensor]:
+        found: list[dnn.Tensor] = []
+        self.with_tensors(found.append)
+        return found
+
+    def graph(self) -> Graph:
+        """What the job would do, with nothing built or run."""
+        engine = dnn.default_engine()
+        return record(self, (), engine, Constants(engine))
+
+    def bytes_moved(self) -> int:
+        """Each input read once and each output written once."""
+        return sum(tensor.nbytes for tensor in (*self.tensors(), *self.graph().nodes[0].outputs))
+
+
+def make_job(
+    primitive: str,
+    words: Sequence[str],
+    *,
+    dtype: str | None = None,
+    layout: str | None = None,
+    chain: str = "",
+    dst_dtype: str | None = None,
+    dst_layout: str | None = None,
+    with_values: bool = True,
+) -> Job:
+    """`words` are operands and name=value parameters. Shapes get random values, unless `with_values` is off."""
+    required, optional = PRIMITIVES[checks.choice("the primitive", primitive, PRIMITIVES)]
+    operands = [word for word in words if not word.partition("=")[0].isidentifier() or "=" not in word]
+    if not 0 < len(operands) <= len(required + optional):
+        raise InvalidArgument(f"{primitive} takes a shape or a .npy file for: {', '.join(required + optional)}")
+    maker = _Maker(with_values)
+    inputs = [maker.tensor(operands[0], dtype, layout)]
+    inputs += [maker.tensor(word, dtype, layout, like=inputs[0]) for word in operands[1:]]
+    inputs += [maker.random(inputs[0].shape, inputs[0].dtype, inputs[0].layout) for _ in required[len(inputs) :]]
+    arguments: dict[str, Any] = dict(zip(required + optional, inputs, strict=False))
+    arguments |= _parameters(primitive, [word for word in words if word not in operands], taken=arguments)
+    arguments |= {"dtype": dst_dtype, "layout": dst_layout}
+    job = Job(primitive, arguments)
+    if not chain:
+        return job
+    if "post_ops" not in inspect.signature(getattr(dnn, primitive)).parameters:
+        raise InvalidArgument(f"{primitive} takes no chain")
+    bare = job.graph().nodes[0].outputs[0]
+    stages = syntax.chain(chain, lambda word, stage: maker.operand(word, stage, bare, inputs[0].dtype))
+    arguments = arguments | {"post_ops": stages}
+    if any(stage.kind == "sum" for post_op in stages for stage in post_op.stages):
+        arguments["out"] = maker.random(bare.shape, bare.dtype, bare.layout)
+    return Job(primitive, arguments)
+
+
+def _parameters(primitive: str, words: Sequence[str], taken: dict[str, Any]) -> dict[str, Any]:
+    signature = inspect.signature(getattr(dnn, primitive)).parameters
+    known = [name for name in signature if name not in (*taken, "post_ops", "dtype", "layout", "out", "dst", "workspace")]
+    given = {}
+    for name, _, text in (word.partition("=") for word in words):
+        given[checks.choice(f"a parameter of {primitive}", name, known)] = syntax.parameter(text)
+    for name in known:
+        if name not in given and signature[name].default is inspect.Parameter.empty:
+            raise InvalidArgument(f"{primitive} needs {name}=")
+    return given
+
+
+class _Maker:
+    def __init__(self, with_values: bool) -> None:
+        self._with_values, self._rng = with_values, np.random.default_rng(0)
+
+    def tensor(self, word: str, dtype: Any, layout: str | None, like: dnn.Tensor | None = None) -> dnn.Tensor:
+        """From a file or a shape; a shape may bring its own dtype and layout, as in 8x3x4x4:int8:nhwc."""
+        head, *own = word.split(":", 2)
+        shape = syntax.shape(head)
+        array = syntax.array_file(word) if shape is None else None
+        if like is not None and like.ndim != (len(shape or ()) if array is None else array.ndim):
+            layout = None
+        if shape is None:
+            return dnn.asarray(array, dtype=dtype, layout=layout)
+        dtype = dtypes.as_dtype(next(iter(own), None) or dtype or (dtypes.F32 if like is None else like.dtype))
+        return self.random(shape, dtype, own[1] if len(own) > 1 else layout)
+
+    def operand(self, word: str, stage: str, result: dnn.Tensor, dtype: np.dtype) -> dnn.Tensor:
+        if word == "full":
+            return self.random(result.shape, dtype, result.layout)
+        channels = (*result.shape[1:2], *[1] * (result.ndim - 2))
+        shape = channels if word == "channel" else syntax.shape(word)
+        if shape is None:
+            return dnn.asarray(syntax.array_file(word))
+        return self.random(shape, dtypes.F32, None, is_scale=stage in ("div", "quantize", "dequantize"))
+
+    def random(self, shape: tuple[int, ...], dtype: np.dtype, layout: str | None, is_scale: bool = False) -> dnn.Tensor:
+        tensor = dnn.empty(shape, dtype, layout=layout)
+        if not self._with_values:
+            return tensor
+        count = min(math.prod(shape), _RANDOM_PERIOD)
+        values = self._rng.uniform(0.02, 0.1, count) if is_scale else self._rng.standard_normal(count)
+        if not dtypes.is_float(dtype):
+            values = values > 0 if dtype == dtypes.BOOL else 40 * values + (128 if dtype == dtypes.U8 else 0)
+        return dnn.asarray(np.resize(dtypes.convert(values, dtype), shape), layout=layout)

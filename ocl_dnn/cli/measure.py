@@ -1,0 +1,62 @@
+"""Timing, the device's copy rate, and the distance from the reference."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pyopencl as cl
+
+from ..core import dtypes
+from ..runtime.engine import Engine
+
+_COPY = "kernel void copy(global const {0} *from, global {0} *to) {{ to[get_global_id(0)] = from[get_global_id(0)]; }}"
+_COPY_BYTES = 1 << 30
+_TOLERANCES = {dtypes.F64: 1e-10, dtypes.F32: 1e-4, dtypes.F16: 2e-3, dtypes.BF16: 1.6e-2}
+
+
+def seconds_per_call(call: Callable[[], object], wait: Callable[[], object], budget: float = 0.1) -> float:
+    """The median over batches of back-to-back calls, by the host's clock, so that launch costs count."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        wait()
+        return (time.perf_counter() - start) / calls
+
+    batch(2)
+    calls = max(1, min(200, int(budget / 5 / batch(2))))
+    return statistics.median(batch(calls) for _ in range(5))
+
+
+def copy_rate(engine: Engine) -> float:
+    """Bytes read plus written per second by a plain vector copy of buffers that no cache holds."""
+    abilities = engine.abilities
+    nbytes = min(_COPY_BYTES // (4 if abilities.is_cpu else 1), abilities.max_allocation // 2) & -(1 << 16)
+    vector, width = ("float16", 64) if abilities.is_cpu else ("float4", 16)
+    kernel = cl.Kernel(engine.compiler.program("copy", _COPY.format(vector)), "copy")
+    source = engine.upload(np.resize(np.random.default_rng(0).integers(0, 256, 1_000_003, np.uint8), nbytes))
+    target = engine.allocate(nbytes)
+    kernel.set_arg(0, source.buffer)
+    kernel.set_arg(1, target.buffer)
+    command = (engine.queue, kernel, (nbytes // width,), (min(256, 1 << abilities.max_group_size.bit_length() - 1),))
+    return 2 * nbytes / seconds_per_call(lambda: cl.enqueue_nd_range_kernel(*command), engine.finish)
+
+
+def disagreement(got: np.ndarray, want: np.ndarray) -> tuple[float, float]:
+    """The largest error, and the largest that rounding explains.
+
+    For floats it is relative to |want| plus want's typical size; for integers it is in steps.
+    """
+    if got.shape != want.shape:
+        return np.inf, 0
+    is_float, dtype = dtypes.is_float(want.dtype), want.dtype
+    got, want = got.astype(dtypes.F64), want.astype(dtypes.F64)
+    differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
+    with np.errstate(all="ignore"):
+        errors = abs(got[differs] - want[differs])
+        if is_float and errors.size:
+            errors /= abs(want[differs]) + np.mean(abs(want), where=np.isfinite(want))
+    largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
+    return largest, _TOLERANCES.get(dtype, float(dtype != dtypes.BOOL))
