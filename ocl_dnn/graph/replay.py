@@ -12,6 +12,7 @@ from ..api.tensor import Tensor
 from ..core import dtypes
 from ..core.desc import dense_desc
 from ..core.problems import elementwise
+from ..runtime.command import Command
 from ..runtime.engine import Engine
 from ..runtime.launch import Executable, Launch, enqueue
 from ..runtime.memory import Storage, View
@@ -44,7 +45,7 @@ class Replay:
         self._live: list[Storage] = []
         self._nodes = [*self._initialisers(), *graph.nodes]
 
-        self._commands: list[tuple[Any, ...]] = []
+        self._commands: list[Command] = []
         self._buffer_patches: list[tuple[Any, int, int]] = []
         self._offset_patches: list[tuple[Any, int, Any, int, int]] = []
         self._reports: list[str] = []

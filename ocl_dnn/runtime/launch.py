@@ -9,6 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.plan import KernelPlan, Plan
+from .command import Command
 from .engine import Engine
 from .guard import driver_call, translated
 from .memory import Storage, View
@@ -37,7 +38,7 @@ class Launch:
             kernel = cl.Kernel(engine.compiler.program(plan.name, plan.source), plan.name)
         # The public set_arg takes a hundred times longer for a scalar: it first tries, and fails, every other type.
         self.set_buffer, self.set_scalar = kernel.set_arg, kernel._set_arg_buf
-        self.command = (engine.queue, kernel, (plan.groups * plan.group_size,), (plan.group_size,))
+        self.command = Command(engine.queue, kernel, plan.groups, plan.group_size)
         self.buffers: list[tuple[int, int]] = []
         self.offsets: list[tuple[int, int, Callable[[Any], bytes]]] = []
         self.numbers: list[tuple[int, int, Callable[[Any], bytes]]] = []
@@ -76,14 +77,13 @@ class Executable:
         enqueue(engine, self._commands, shared)
 
 
-def enqueue(engine: Engine, commands: Sequence[tuple[Any, ...]], shared: Sequence[Storage]) -> None:
+def enqueue(engine: Engine, commands: Sequence[Command], shared: Sequence[Storage]) -> None:
     """Launch bound kernels, in step with the pyopencl arrays that share these storages."""
-    launch = cl.enqueue_nd_range_kernel
     try:
         if shared and (events := [event for storage in shared for event in storage.events or ()]):
             cl.enqueue_barrier(engine.queue, wait_for=events)
         for command in commands:
-            launch(*command)
+            command.enqueue()
         if shared:
             publish(engine, shared)
     except cl.Error as error:
