@@ -4,6 +4,7 @@ from . import post, reference
 from .api.creation import asarray, empty, zeros
 from .api.elementwise import binary, eltwise, eltwise_backward, reorder
 from .api.lrn import lrn, lrn_backward
+from .api.matmul import matmul
 from .api.tensor import Tensor
 from .core.errors import DeviceError, Error, InvalidArgument, OutOfMemory, Unsupported
 from .core.layout import Layout
@@ -31,6 +32,7 @@ __all__ = [
     "empty",
     "lrn",
     "lrn_backward",
+    "matmul",
     "post",
     "reference",
     "reorder",

@@ -16,5 +16,6 @@ PRIMITIVES = {
     "eltwise_backward": Primitive(("diff_dst", "src")),
     "lrn": Primitive(("x",)),
     "lrn_backward": Primitive(("diff_dst", "src")),
+    "matmul": Primitive(("a", "b"), ("bias",)),
     "reorder": Primitive(("x",)),
 }

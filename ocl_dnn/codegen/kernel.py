@@ -1,6 +1,5 @@
 """The builder of one kernel: it gathers arguments and generated functions while a template renders."""
 
-import math
 import re
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,7 @@ class Kernel:
     def __init__(self, name: str, device: Abilities, space: Space, group_size: int) -> None:
         self.name, self.device, self.space, self.group_size = name, device, space, group_size
         spans = (max(-desc.span[0], desc.span[1], desc.padded_size) for desc in space.tensors.values())
-        self.index_dtype = dtypes.S32 if max(math.prod(space.padded), *spans) <= _MAX_SHORT_SPAN else dtypes.S64
+        self.index_dtype = dtypes.S32 if max(spans) <= _MAX_SHORT_SPAN else dtypes.S64
         self.unsigned_dtype = np.dtype(f"u{self.index_dtype.itemsize}")
         self.defines: dict[str, str] = {}
         self.files: list[str] = []  # what it needs of cl_kernels/ beyond the common files, each after those it uses

@@ -13,6 +13,8 @@ class Abilities:
     max_allocation: int  # bytes
     cache_size: int  # bytes of the last-level cache
     fp64: bool
+    vector_bytes: int = 16  # of a CPU's widest register
+    item_registers: int = 64  # the 32-bit registers that a GPU's work-item can use without spilling
     nvidia_sm: int = 0  # 90 for Hopper; 0 where the NVIDIA code paths are off: other vendors, before sm_80, portable
     emulate_ptx: bool = False  # run those paths through the portable twins of their instructions
     portable: bool = False  # standard OpenCL C only

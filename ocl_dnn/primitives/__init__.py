@@ -8,7 +8,8 @@ from ..core.plan import Plan
 from ..core.problems.base import Problem
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.lrn import Lrn, LrnBackward
-from . import elementwise, lrn
+from ..core.problems.matmul import Matmul
+from . import elementwise, lrn, matmul
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
@@ -17,6 +18,7 @@ IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
     Elementwise: elementwise.IMPLEMENTATIONS,
     Lrn: lrn.FORWARD,
     LrnBackward: lrn.BACKWARD,
+    Matmul: matmul.IMPLEMENTATIONS,
 }
 
 

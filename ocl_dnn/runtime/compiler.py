@@ -9,7 +9,7 @@ import pyopencl as cl
 from cachetools import LRUCache
 
 from ..core.errors import DeviceError
-from . import cache
+from . import cache, hopper
 
 log = logging.getLogger("ocl_dnn.compiler")
 
@@ -50,6 +50,9 @@ class Compiler:
         try:
             program = self._build(cl.Program(self._context, source))
             binary = program.binaries[program.devices.index(self._device)]
+            if hopper.needs_retargeting(source):
+                binary = hopper.retargeted(binary)
+                program = self._from_binary(binary)
         except cl.Error as error:
             path = cache.save_source(key, source)
             saved = f"; its source is saved as {path}" if path else ""

@@ -21,6 +21,7 @@ _INSTALL_HINT = (
 )
 _PROBE = "kernel void probe(global int *answer) { *answer = 42; }"
 _OLDEST_PTX_SM = 80
+_NVIDIA_AND_AMD = (0x10DE, 0x1002)  # PCI vendor numbers of their GPUs
 
 
 def devices() -> list[cl.Device]:
@@ -75,6 +76,8 @@ def read_abilities(device: cl.Device, portable: bool) -> Abilities:
         max_allocation=device.max_mem_alloc_size,
         cache_size=device.global_mem_cache_size,
         fp64="cl_khr_fp64" in device.extensions,
+        vector_bytes=min(max(4 * device.native_vector_width_float, 16), 64),
+        item_registers=256 if device.vendor_id in _NVIDIA_AND_AMD else 64,
         nvidia_sm=sm if sm >= _OLDEST_PTX_SM else 0,
         portable=portable,
     )

@@ -1,0 +1,54 @@
+"""NVIDIA's tensor cores through `mma.sync`, within OpenCL's 48 KiB of local memory."""
+
+from typing import NamedTuple
+
+from ...core.abilities import Abilities
+from ...core.errors import Unsupported
+from ...core.plan import Plan
+from . import tensor_cores
+from .gemm import Gemm
+from .grid import Grid, launch
+
+_DEPTH_BYTES = 64
+_EXCHANGE_BYTES = 24  # per work-item, for the twins
+_MIN_STEPS = 16  # of a split
+
+
+class Tile(NamedTuple):
+    rows: int
+    columns: int
+    warp_rows: int
+    stages: int
+
+    @property
+    def items(self) -> int:
+        return 32 * (self.rows // self.warp_rows) * (self.columns // 64)
+
+    @property
+    def stage_bytes(self) -> int:
+        return (self.rows + self.columns) * _DEPTH_BYTES
+
+    def local_bytes(self, device: Abilities) -> int:
+        return self.stages * self.stage_bytes + device.emulate_ptx * self.items * _EXCHANGE_BYTES
+
+
+TILES = (Tile(128, 128, 64, 3), Tile(64, 64, 16, 4), Tile(32, 64, 16, 4))
+
+
+def plan(gemm: Gemm, device: Abilities) -> Plan:
+    if not device.nvidia_sm:
+        raise Unsupported("it needs an NVIDIA GPU from sm_80 on, and portable=False")
+    fitting = [t for t in TILES if t.items <= device.max_group_size and t.local_bytes(device) <= device.local_memory]
+    if not fitting:
+        raise Unsupported("the work-groups or the local memory are too small")
+    preparation, gemm = tensor_cores.prepared(gemm, device, align=tensor_cores.pays_to_align(gemm))
+    depth = _DEPTH_BYTES // gemm.sides[0].dtype.itemsize
+    for tile in fitting:
+        grid = Grid(tile.rows, tile.columns, depth)
+        if grid.tiles(gemm) >= device.compute_units and 2 * gemm.rows > tile.rows:
+            break
+    grid = grid.filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
+    scratch = "uchar", tile.local_bytes(device)
+    return preparation + launch(
+        gemm, device, "mma", grid, tile.items, files=["tensor_cores.cl"], scratch=scratch, tile=tile
+    )

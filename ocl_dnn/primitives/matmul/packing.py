@@ -1,0 +1,71 @@
+"""Temporaries made from one operand alone. Under `compile`, those of a constant are made once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.abilities import Abilities
+from ...core.chain import Chain, Value
+from ...core.desc import NumberDesc, TensorDesc
+from ...core.layout import make_layout
+from ...core.plan import Plan
+from ...core.problems import elementwise as problems
+from ...core.problems.base import Call
+from .. import elementwise
+from ..choice import first_plan
+from . import skinny
+from .gemm import Gemm
+
+_PITCH_BYTES = 128
+
+
+def packed(
+    gemm: Gemm,
+    device: Abilities,
+    side: str,
+    dtype: np.dtype,
+    *,
+    depth_major: bool,
+    panel: int = 0,
+    subtract: bool = False,
+) -> tuple[Plan, Gemm]:
+    """Copy an operand into aligned runs of `dtype`, or into panels of so many lines; with `subtract`, less its zero."""
+    source, rank = gemm.tensor(side), len(gemm.shape)
+    line, depth = (rank - 3 if side == "lhs" else rank - 2), rank - 1
+    inner = (line, depth) if depth_major or panel else (depth, line)
+    layout = make_layout((*(dim for dim in range(rank) if dim not in inner), *inner), ((panel, line),) if panel else ())
+    room = list(source.shape)
+    if not panel:
+        room[inner[-1]] += -room[inner[-1]] % (_PITCH_BYTES // dtype.itemsize)
+    buffer = TensorDesc(tuple(room), dtype, layout, layout.dense_strides(room))
+    target, name = buffer._replace(shape=source.shape), f"packed_{gemm.names[side]}"
+    names, zero_point = {"src": gemm.names[side], "dst": name}, f"{side}_zero_point"
+    if subtract and zero_point in gemm.operands:
+        problem = problems.binary(Call((source, gemm.operands[zero_point]), out=target), "sub")
+        names[next(iter(problem.chain.operands))] = gemm.names[zero_point]
+        gemm = gemm.without(zero_point)
+    else:
+        problem = problems.copy(source, target)
+    plan = first_plan(elementwise.IMPLEMENTATIONS, problem, device).renamed(**names)
+    strides = tuple(stride * (extent > 1) for extent, stride in zip(target.padded_shape, target.strides, strict=True))
+    return plan + Plan(temporaries={name: buffer}), gemm.with_operand(side, target._replace(strides=strides), name)
+
+
+def with_line_sums(gemm: Gemm, device: Abilities, side: str) -> tuple[Plan, Gemm]:
+    """Add the operand `<side>_sums`: each line's stored values, added up over the depth."""
+    if side == "lhs":
+        plan, transposed = with_line_sums(gemm.transposed(), device, "rhs")
+        return plan, transposed.transposed()
+    source, name = gemm.tensor("rhs"), f"sums_of_{gemm.names['rhs']}"
+    shape, layout = (*source.shape[:-1], 1), make_layout(tuple(range(len(gemm.shape))))
+    strides = tuple(stride * (extent > 1) for extent, stride in zip(shape, layout.dense_strides(shape), strict=True))
+    sums = TensorDesc(shape, gemm.accumulator, layout, strides)
+    ones_times_rhs = replace(
+        gemm,
+        shape=source.shape,
+        operands={"rhs": source, "dst": sums},
+        names={"rhs": gemm.names["rhs"], "dst": name, "partials": f"partial_{name}"},
+        chain=Chain(Value.of(NumberDesc(sums.dtype), sums.dtype), gemm.chain.real),
+    )
+    plan = skinny.plan(ones_times_rhs, device) + Plan(temporaries={name: sums})
+    return plan, gemm.with_operand("rhs_sums", sums, name)

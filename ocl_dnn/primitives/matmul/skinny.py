@@ -1,0 +1,77 @@
+"""Products with few rows, whose time is that of reading rhs once."""
+
+from typing import NamedTuple
+
+from ...codegen.access import GPU_ACCESS_BYTES
+from ...core.abilities import Abilities
+from ...core.errors import Unsupported
+from ...core.plan import Plan
+from ..lanes import power_of_two_above
+from .gemm import SKINNY_ROWS, Gemm
+from .grid import Grid, launch
+
+_CPU_SUMS = 16  # vectors that stay in registers
+_CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
+_CPU_MIN_SHARE = 512
+_GPU_GROUP_SIZE = 256
+_GPU_LOADS = 8  # that a work-item has in flight
+_GPU_MIN_STEPS = 8  # of a split
+_LINE_BYTES = 128
+
+
+class Tile(NamedTuple):
+    """A work-item takes `vectors` of `width` columns, and `run` of the depth at a time."""
+
+    width: int
+    vectors: int
+    run: int
+    across: int = 1
+    deep: int = 1
+    unroll: int = 1
+
+
+def plan(gemm: Gemm, device: Abilities) -> Plan:
+    if gemm.rows > SKINNY_ROWS:
+        raise Unsupported(f"there are more than {SKINNY_ROWS} rows and columns")
+    rows = power_of_two_above(gemm.rows)
+    tile = _cpu_tile(gemm, device, rows) if device.is_cpu else _gpu_tile(gemm, device, rows)
+    grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
+    if device.is_cpu:
+        return launch(
+            gemm, device, "skinny", grid.filling(gemm, 2 * device.compute_units, _CPU_MIN_SHARE), 1, tile=tile
+        )
+    if 2 * grid.tiles(gemm) <= device.compute_units:
+        grid = grid.filling(gemm, 4 * device.compute_units, _GPU_MIN_STEPS * grid.depth)
+    items = tile.across * tile.deep
+    return launch(gemm, device, "skinny", grid, items, scratch=(gemm.sum_type(tile.width), items), tile=tile)
+
+
+def _cpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
+    lanes = device.vector_bytes // gemm.accumulator.itemsize
+    if gemm.sides[1].is_depth_major:
+        return Tile(min(4, _CPU_SUMS // rows), 1, lanes)
+    vectors = min(_CPU_RUN_BYTES // device.vector_bytes, 4 * _CPU_RUN_BYTES // (rows * device.vector_bytes))
+    return Tile(lanes, min(vectors, power_of_two_above(-(-gemm.columns // lanes))), 8 if rows <= 2 else 4)
+
+
+def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
+    rhs, size = gemm.sides[1], gemm.accumulator.itemsize
+    lanes, most_columns = GPU_ACCESS_BYTES // rhs.dtype.itemsize, max(1, device.item_registers // (rows * size))
+    width = min(4 if rhs.is_depth_major else lanes, 1 << most_columns.bit_length() - 1)
+    room = min(_GPU_GROUP_SIZE, device.max_group_size, device.local_memory // (width * size))
+    items = 1 << room.bit_length() - 1
+    if items < rows:
+        raise Unsupported("a work-group has fewer work-items than there are rows")
+    run = lanes if rhs.is_depth_major else 4
+    across = min(items // rows, items // 32 or 1 if rhs.is_depth_major else _LINE_BYTES // GPU_ACCESS_BYTES)
+    # Narrower groups are more of them, and share the depth among more work-items.
+    while across > (1 if rhs.is_depth_major else 2):
+        groups = gemm.batches * -(-gemm.columns // (across * width))
+        if groups >= GROUPS_PER_UNIT * device.compute_units or 2 * items // across * run > gemm.length:
+            break
+        across //= 2
+    unroll = max(1, _GPU_LOADS // (width if rhs.is_depth_major else run) // (1 if rows <= 4 else 2))
+    return Tile(width, 1, run, across, items // across, unroll)
+
+
+GROUPS_PER_UNIT = 1.9

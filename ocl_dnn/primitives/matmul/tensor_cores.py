@@ -1,0 +1,71 @@
+"""What mma and wgmma share: the dtypes that they multiply, and getting operands into them."""
+
+import numpy as np
+
+from ...core import dtypes
+from ...core.abilities import Abilities
+from ...core.errors import Unsupported
+from ...core.plan import Plan
+from .gemm import Gemm, Side
+from .grid import require_addressable
+from .packing import packed, with_line_sums
+
+STAGING_PITCH = 72  # sums from one row of a warp's staging area to the next
+STAGING_BYTES = 8 * STAGING_PITCH * 4
+_MIN_WORK_TO_ALIGN = 1 << 29  # products, below which a launch that only aligns an operand costs more than it gains
+
+_BYTES, _HALVES = {dtypes.S8, dtypes.U8}, {dtypes.F16, dtypes.BF16}
+_PTX_TYPES = {dtypes.F16: "f16", dtypes.BF16: "bf16", dtypes.F32: "tf32", dtypes.S8: "s8", dtypes.U8: "u8"}
+
+
+def factor_dtypes(gemm: Gemm) -> dict[str, np.dtype]:
+    """What each side is multiplied as. Bytes beside a 16-bit float become that float, which holds them exactly."""
+    require_addressable(gemm)
+    stored = {side.name: side.dtype for side in gemm.sides}
+    kinds = set(stored.values())
+    if kinds <= _BYTES or (kinds == {dtypes.F32} and gemm.allows_tf32):
+        return stored
+    if kinds == {dtypes.F32}:
+        raise Unsupported("tensor cores would round float32, which only math='tf32' allows")
+    floats = kinds - _BYTES
+    if len(floats) > 1 or not floats <= _HALVES:
+        raise Unsupported(f"tensor cores do not multiply {stored['lhs']} by {stored['rhs']}")
+    if any(f"{name}_zero_point" in gemm.operands for name in stored):
+        raise Unsupported("a 16-bit float may not hold a byte less its zero point")
+    return dict.fromkeys(stored, floats.pop())
+
+
+def must_pack(gemm: Gemm, side: Side) -> bool:
+    """Whether more than its alignment keeps an operand from the tensor cores, which transpose only 16-bit types."""
+    dtype = factor_dtypes(gemm)[side.name]
+    in_order = side.is_depth_major or dtype.itemsize == 2
+    return side.dtype != dtype or not in_order or not (side.is_plain or side.is_aligned)
+
+
+def pays_to_align(gemm: Gemm) -> bool:
+    return gemm.batches * gemm.rows * gemm.columns * gemm.length >= _MIN_WORK_TO_ALIGN
+
+
+def prepared(gemm: Gemm, device: Abilities, *, align: bool) -> tuple[Plan, Gemm]:
+    """Pack what needs it, and sum the lines that a zero point multiplies."""
+    plan = Plan()
+    for side in gemm.sides:
+        dtype = factor_dtypes(gemm)[side.name]
+        if must_pack(gemm, side) or (not side.is_aligned and align):
+            depth_major = side.is_depth_major or dtype.itemsize != 2
+            packing, gemm = packed(gemm, device, side.name, dtype, depth_major=depth_major)
+            plan += packing
+    for name, other in ("lhs", "rhs"), ("rhs", "lhs"):
+        if f"{other}_zero_point" in gemm.operands:
+            summing, gemm = with_line_sums(gemm, device, name)
+            plan += summing
+    return plan, gemm
+
+
+def ptx_types(gemm: Gemm) -> list[str]:
+    """Of the sums, lhs and rhs."""
+    return ["f32" if dtypes.is_float(gemm.accumulator) else "s32", *(_PTX_TYPES[side.dtype] for side in gemm.sides)]
+
+
+def register_constraint(gemm: Gemm) -> str:
+    return '"+f"' if dtypes.is_float(gemm.accumulator) else '"+r"'

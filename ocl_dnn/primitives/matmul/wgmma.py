@@ -1,0 +1,125 @@
+"""Hopper's tensor cores through `wgmma`, fed by its copy engine. A cost model picks the tile and the split."""
+
+from typing import NamedTuple
+
+from ...core import dtypes
+from ...core.abilities import Abilities
+from ...core.desc import dense_desc
+from ...core.errors import Unsupported
+from ...core.plan import Plan
+from . import tensor_cores
+from .gemm import SKINNY_ROWS, Gemm
+from .grid import Grid, launch
+
+_DEPTH_BYTES = 128
+_LOCAL_BYTES = 226 << 10
+_TENSOR_MAP_BYTES = 128
+_MAX_BATCH_DIMS = 3  # a tensor map has five dims
+_MAX_STAGES = 16
+_BOOKKEEPING_BYTES = 2 * _TENSOR_MAP_BYTES + 16 * _MAX_STAGES
+# By the number of multiplying warpgroups: the registers of a feeding work-item, and of a multiplying one.
+_REGISTERS = {2: (40, 232), 4: (32, 112)}
+
+# The model's constants, in cycles and bytes per cycle, measured on an H200.
+_CACHE_RATE, _MEMORY_RATE = 7600, 2300
+_LAUNCH_CYCLES = 5000
+_STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
+_FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
+
+
+class Tile(NamedTuple):
+    rows: int
+    columns: int
+    warpgroups: int  # per team
+    teams: int
+    step_cycles: int  # measured, for one stage whose operands come in time
+    loaded_rows: int = 0  # if fewer than `rows`; the rest multiply junk that is never stored
+
+    @property
+    def lhs_lines(self) -> int:
+        return self.loaded_rows or self.rows
+
+    @property
+    def stage_bytes(self) -> int:
+        return (self.lhs_lines + self.columns) * _DEPTH_BYTES
+
+    @property
+    def stages(self) -> int:
+        return min(_MAX_STAGES, (_LOCAL_BYTES - self._other_bytes) // self.stage_bytes)
+
+    @property
+    def local_bytes(self) -> int:
+        return self.stages * self.stage_bytes + self._other_bytes
+
+    @property
+    def items(self) -> int:
+        return 128 * (self.warpgroups * self.teams + 1)
+
+    @property
+    def registers(self) -> tuple[int, int] | None:
+        return _REGISTERS.get(self.warpgroups * self.teams) if self.rows * self.columns >= 128 * 128 else None
+
+    @property
+    def _other_bytes(self) -> int:
+        return 4 * self.warpgroups * self.teams * tensor_cores.STAGING_BYTES + _BOOKKEEPING_BYTES
+
+
+TILES = (
+    Tile(128, 256, 2, 1, 1040),
+    Tile(128, 192, 1, 2, 795),
+    Tile(128, 192, 2, 1, 805),
+    Tile(128, 128, 1, 2, 545),
+    Tile(128, 128, 2, 2, 580),
+    Tile(128, 64, 2, 1, 285),
+    Tile(64, 128, 1, 2, 290),
+    Tile(64, 64, 1, 2, 220),
+    Tile(64, 128, 1, 1, 280, SKINNY_ROWS),
+    Tile(64, 64, 1, 1, 200, SKINNY_ROWS),
+)
+
+
+def plan(gemm: Gemm, device: Abilities) -> Plan:
+    if device.nvidia_sm != 90 or device.emulate_ptx:
+        raise Unsupported("it needs a Hopper GPU, and portable=False")
+    rhs = gemm.sides[1]
+    if gemm.rows <= SKINNY_ROWS and (tensor_cores.must_pack(gemm, rhs) or not rhs.is_aligned):
+        raise Unsupported("with so few rows, packing the other operand would cost more than the product")
+    misaligned = any(not side.is_aligned and not tensor_cores.must_pack(gemm, side) for side in gemm.sides)
+    if misaligned and not tensor_cores.pays_to_align(gemm):
+        raise Unsupported("the product is too small to pay for aligning its operands")
+    preparation, gemm = tensor_cores.prepared(gemm, device, align=True)
+    if any(len(side.batch_dims) > _MAX_BATCH_DIMS for side in gemm.sides):
+        raise Unsupported(f"an operand has more than {_MAX_BATCH_DIMS} batch dims that do not merge")
+    tile, grid = min(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice))
+    maps = dense_desc((2 * device.compute_units * _TENSOR_MAP_BYTES,), dtypes.U8)
+    groups, files = min(grid.tiles(gemm), device.compute_units), ["tensor_cores.cl", "hopper.cl"]
+    product = launch(gemm, device, "wgmma", grid, tile.items, groups=groups, files=files, tile=tile, maps=maps)
+    return preparation + product + Plan(temporaries={"tensor_maps": maps})
+
+
+def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
+    lhs, choices = gemm.sides[0], []
+    for tile in TILES:
+        if not tile.loaded_rows or (gemm.rows <= tile.loaded_rows and lhs.is_depth_major):
+            whole = Grid(tile.rows, tile.columns, _DEPTH_BYTES // lhs.dtype.itemsize)
+            choices += [(tile, whole), (tile, whole.filling(gemm, device.compute_units, 4 * whole.depth))]
+    return choices
+
+
+def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
+    tiles, steps = grid.tiles(gemm), grid.depth_share(gemm) // grid.depth
+    waves = -(-tiles // device.compute_units)
+    products = steps * max(tile.step_cycles, tile.stage_bytes * tiles / waves / _CACHE_RATE)
+    weight = sum(_FUNCTION_STAGES if stage.kind == "eltwise" else 1 for stage in gemm.chain.stages) * (grid.splits == 1)
+    area = min(tile.rows, max(gemm.rows, SKINNY_ROWS)) * tile.columns
+    epilogue = area * (_STORE_CYCLES + weight * _STAGE_CYCLES) * (1.5 if tile.warpgroups == 1 else 1)
+    if tile.teams == 1:
+        total = waves * (products + epilogue)
+    else:
+        hidden = epilogue + area * _CONTENTION_CYCLES
+        total = products + (waves - 1) * max(products, (products + hidden) / 2) + epilogue
+    streaming = sum(gemm.tensor(side.name).nbytes for side in gemm.sides) / _MEMORY_RATE
+    total = max(total, streaming) + min(total, streaming) / 16
+    if grid.splits > 1:
+        total += _LAUNCH_CYCLES + 8 * grid.splits * gemm.tensor("dst").size / _MEMORY_RATE
+    return total

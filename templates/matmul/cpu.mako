@@ -1,0 +1,44 @@
+## A CPU. One work-item walks down a panel of packed rhs, which stays in its core's cache, a register tile at a time.
+<%namespace name="skeleton" file="skeleton.mako"/>
+<%namespace name="loader" file="${context['loaders']}"/>
+<% cells = [(i, j) for i in range(tile.rows) for j in range(tile.vectors)] %>\
+${skeleton.head()}
+${skeleton.epilogue(tile.lanes)}
+% for side in gemm.sides:
+${loader.address(side)}
+% endfor
+#define VECTORS ${tile.vectors}
+#define DEPTH_BLOCK ${depth_block}
+
+// Adds `length` products to the sums of ${tile.rows} rows.
+INLINE void multiply(const args_t *a, point_t corner, index_t depth, int length, bool is_first, sums_t (*sums)[VECTORS]) {
+    global const sums_t *rhs = (global const sums_t *)rhs_address(a, corner, corner.COLUMN, depth);
+% for i in range(tile.rows):
+    global const sum_t *lhs${i} = (global const sum_t *)lhs_address(a, corner, min(corner.ROW + ${i}, ${kernel.extent(gemm.row)} - 1), depth);
+% endfor
+% for i, j in cells:
+    sums_t sum${i}_${j} = is_first ? (sums_t)0 : sums[${i}][${j}];
+% endfor
+#pragma unroll 4
+    for (long k = 0; k < length; k++, rhs += VECTORS) {
+% for i, j in cells:
+        sum${i}_${j} = MULTIPLY_ADD((sums_t)lhs${i}[k], rhs[${j}], sum${i}_${j});
+% endfor
+    }
+% for i, j in cells:
+    sums[${i}][${j}] = sum${i}_${j};
+% endfor
+}
+
+INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
+    const point_t corner = tile_corner(a, tile);
+    const int rows = min(ROWS - corner.ROW, (index_t)TILE_ROWS);
+    const index_t first = first_depth(a, corner), end = min(first + depth_share(a), ${kernel.extent(gemm.depth)});
+    sums_t sums[TILE_ROWS][VECTORS];
+    // A tile that is all padding has no panel.
+    for (index_t depth = first; depth < end && corner.COLUMN < ${kernel.extent(gemm.column)}; depth += DEPTH_BLOCK)
+        for (int row = 0; row < rows; row += ${tile.rows})
+            multiply(a, moved(corner, row, 0), depth, min(end - depth, (index_t)DEPTH_BLOCK), depth == first, sums + row);
+    for (int row = 0; row < rows; row++)
+        for (int j = 0; j < VECTORS; j++) emit(a, moved(corner, row, j * ${tile.lanes}), sums[row][j]);
+}

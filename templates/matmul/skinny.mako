@@ -1,0 +1,108 @@
+## Few rows. rhs streams from memory once, straight into registers, along whichever of its dims is contiguous.
+## A work-group is ACROSS work-items side by side, and DEEP that share the depth and add up their sums at the end.
+<%namespace name="skeleton" file="skeleton.mako"/>
+<%namespace name="loader" file="${context['loaders']}"/>
+<%
+    lhs, rhs = gemm.sides
+    run = gemm.sum_type(tile.run)
+
+    def lane(vector, width, place):
+        return c.lanes_of(vector, width, place, 1)
+%>\
+${skeleton.head()}
+${skeleton.epilogue(tile.width)}
+#define ACROSS ${tile.across}
+#define DEEP ${tile.deep}
+#define WIDTH ${tile.width}
+#define VECTORS ${tile.vectors}
+#define RUN ${tile.run}
+
+${loader.values(lhs, gemm.depth, tile.run)}
+% if rhs.is_depth_major:
+${loader.values(rhs, gemm.depth, tile.run)}
+## A CPU keeps a sum per lane until the end. A GPU has no registers for that, and no need.
+<% lanes = tile.run if kernel.device.is_cpu else 1 %>\
+INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[TILE_ROWS][VECTORS]) {
+    ${gemm.sum_type(lanes)} dots[TILE_ROWS][WIDTH];
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS * WIDTH; i++) dots[i / WIDTH][i % WIDTH] = 0;
+#pragma unroll ${tile.unroll}
+    for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
+        ${run} rhs[WIDTH];
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++) rhs[j] = load_rhs(a, corner, corner.COLUMN + j, depth);
+#pragma unroll
+        for (int i = 0; i < TILE_ROWS; i++) {
+            const ${run} lhs = load_lhs(a, corner, corner.ROW + i, depth);
+#pragma unroll
+            for (int j = 0; j < WIDTH; j++) {
+  % for start in range(0, tile.run, lanes):
+                dots[i][j] = MULTIPLY_ADD(${c.lanes_of("lhs", tile.run, start, lanes)}, ${c.lanes_of("rhs[j]", tile.run, start, lanes)}, dots[i][j]);
+  % endfor
+            }
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; i++) {
+  % for j in range(tile.width):
+        ${lane("sums[i][0]", tile.width, j)} = ${" + ".join(lane(f"dots[i][{j}]", lanes, place) for place in range(lanes))};
+  % endfor
+    }
+}
+% else:
+${loader.values(rhs, rhs.line, tile.width)}
+INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[TILE_ROWS][VECTORS]) {
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; i++)
+        for (int j = 0; j < VECTORS; j++) sums[i][j] = 0;
+#pragma unroll ${tile.unroll}
+    for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
+        ${run} lhs[TILE_ROWS];
+#pragma unroll
+        for (int i = 0; i < TILE_ROWS; i++) lhs[i] = load_lhs(a, corner, corner.ROW + i, depth);
+        for (int j = 0; j < VECTORS; j++) {
+  % for place in range(tile.run):
+            const sums_t rhs${place} = load_rhs(a, corner, corner.COLUMN + j * WIDTH, depth + ${place});
+  % endfor
+#pragma unroll
+            for (int i = 0; i < TILE_ROWS; i++) {
+  % for place in range(tile.run):
+                sums[i][j] = MULTIPLY_ADD((sums_t)${lane("lhs[i]", tile.run, place)}, rhs${place}, sums[i][j]);
+  % endfor
+            }
+        }
+    }
+}
+% endif
+
+INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
+    const uint id = get_local_id(0);
+    const int x = ${"id / DEEP" if rhs.is_depth_major else "id % ACROSS"}, y = ${"id % DEEP" if rhs.is_depth_major else "id / ACROSS"};
+    const point_t corner = moved(tile_corner(a, tile), 0, x * VECTORS * WIDTH);
+    const index_t first = first_depth(a, corner);
+    sums_t sums[TILE_ROWS][VECTORS];
+    multiply(a, corner, first + y * RUN, first + depth_share(a), sums);
+% if tile.deep == 1:
+    for (int i = 0; i < TILE_ROWS; i++)
+        for (int j = 0; j < VECTORS; j++) emit(a, moved(corner, i, j * WIDTH), sums[i][j]);
+% else:
+    // Work-item y ends up with the total of row y, so that one copy of the chain serves all rows.
+    local sums_t *column = scratch + x;
+    sums_t total = 0;
+#pragma unroll 1
+    for (int row = 0; row < TILE_ROWS; row++) {
+        column[y * ACROSS] = sums[0][0];
+#pragma unroll
+        for (int i = 1; i < TILE_ROWS; i++) sums[i - 1][0] = sums[i][0];
+        barrier(CLK_LOCAL_MEM_FENCE);
+<% gatherers = min(8, tile.deep) %>\
+        if (y < ${gatherers})
+            for (int other = y + ${gatherers}; other < DEEP; other += ${gatherers}) column[y * ACROSS] += column[other * ACROSS];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (y == row)
+            for (int other = 0; other < ${gatherers}; other++) total += column[other * ACROSS];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (y < TILE_ROWS) emit(a, moved(corner, y, 0), total);
+% endif
+}

@@ -1,0 +1,127 @@
+## Any device. A work-group keeps two slices of its operands in local memory, and fetches the next into registers
+## while it multiplies. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
+<%namespace name="skeleton" file="skeleton.mako"/>
+<%namespace name="loader" file="${context['loaders']}"/>
+<%
+    down, across = tile.rows // tile.item_rows, tile.columns // tile.item_columns
+    side_by_side = min(8, across)
+    sides = list(zip(gemm.sides, (tile.rows, tile.columns), ("ROW", "COLUMN"), (0, tile.depth * (tile.rows + 4))))
+%>\
+${skeleton.head()}
+${skeleton.epilogue(4)}
+#define SLICE ${tile.slice_size}
+#define ITEM_ROWS ${tile.item_rows}
+#define ITEM_VECTORS ${tile.item_columns // 4}
+
+% for side, lines, field, start in sides:
+<% vectors, pitch, deep = lines * tile.depth // 4 // kernel.group_size, lines + 4, min(2, tile.depth // 4) %>\
+${loader.values(side, gemm.depth if side.is_depth_major else side.line, 4)}
+// The line and depth of a work-item's vectors.
+INLINE int2 ${side.name}_vector(int i) {
+    const uint id = get_local_id(0);
+  % if side.is_depth_major:
+    return (int2)(id / ${deep} + i * GROUP_SIZE / ${deep} % ${lines}, (id % ${deep} + i * GROUP_SIZE / ${deep * lines} * ${deep}) * 4);
+  % else:
+    return (int2)(id % ${lines // 4} * 4, id / ${lines // 4} + i * GROUP_SIZE / ${lines // 4});
+  % endif
+}
+
+INLINE void fetch_${side.name}(const args_t *a, point_t corner, index_t depth, sums_t *held) {
+#pragma unroll
+    for (int i = 0; i < ${vectors}; i++)
+        held[i] = load_${side.name}(a, corner, corner.${field} + ${side.name}_vector(i).x, depth + ${side.name}_vector(i).y);
+}
+
+INLINE void share_${side.name}(const sums_t *held, local sum_t *slice) {
+#pragma unroll
+    for (int i = 0; i < ${vectors}; i++) {
+        local sum_t *to = slice + ${start} + ${side.name}_vector(i).y * ${pitch} + ${side.name}_vector(i).x;
+  % if side.is_depth_major:
+        ${" ".join(f"to[{lane * pitch}] = held[i].s{lane};" for lane in range(4))}
+  % else:
+        *(local sums_t *)to = held[i];
+  % endif
+    }
+}
+
+% endfor
+typedef struct { sums_t lhs[ITEM_ROWS / 4], rhs[ITEM_VECTORS]; } factors_t;
+
+INLINE void read_factors(local const sum_t *slice, int depth, int row, int column, factors_t *factors) {
+% for (side, lines, _, start), first, items in zip(sides, ("row", "column"), (down, across)):
+#pragma unroll
+    for (int i = 0; i < ${lines // items // 4}; i++)
+        factors->${side.name}[i] = *(local const sums_t *)(slice + ${start} + depth * ${lines + 4} + ${first} + i * ${4 * items});
+% endfor
+}
+
+// Going back and forth, each product shares a factor with the one before.
+INLINE void multiply(const factors_t *factors, sums_t sums[ITEM_ROWS][ITEM_VECTORS]) {
+% for i in range(tile.item_rows):
+  % for j in range(tile.item_columns)[::-1 if i % 2 else 1]:
+<% sum = f"sums[{i}][{j // 4}].s{j % 4}" %>\
+    ${sum} = MULTIPLY_ADD(factors->lhs[${i // 4}].s${i % 4}, factors->rhs[${j // 4}].s${j % 4}, ${sum});
+  % endfor
+% endfor
+}
+
+INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
+    const point_t corner = tile_corner(a, tile);
+    const uint id = get_local_id(0);
+    const int row = id / ${side_by_side} % ${down} * 4, column = (id % ${side_by_side} + id / ${side_by_side * down} * ${side_by_side}) * 4;
+    const index_t first = first_depth(a, corner), end = first + depth_share(a);
+    sums_t sums[ITEM_ROWS][ITEM_VECTORS], ${", ".join(f"{side.name}[{lines * tile.depth // 4 // kernel.group_size}]" for side, lines, _, _ in sides)};
+#pragma unroll
+    for (int i = 0; i < ITEM_ROWS * ITEM_VECTORS; i++) sums[i / ITEM_VECTORS][i % ITEM_VECTORS] = 0;
+    fetch_lhs(a, corner, first, lhs);
+    fetch_rhs(a, corner, first, rhs);
+    share_lhs(lhs, scratch);
+    share_rhs(rhs, scratch);
+    int now = 0;
+    factors_t factors[2];
+% if tile.early:
+    fetch_lhs(a, corner, first + TILE_DEPTH, lhs);
+    fetch_rhs(a, corner, first + TILE_DEPTH, rhs);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 1
+    for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
+        read_factors(scratch + now, 0, row, column, factors);
+        share_lhs(lhs, scratch + SLICE - now);
+        share_rhs(rhs, scratch + SLICE - now);
+        fetch_lhs(a, corner, depth + 2 * TILE_DEPTH, lhs);
+        fetch_rhs(a, corner, depth + 2 * TILE_DEPTH, rhs);
+#pragma unroll
+        for (int i = 0; i < TILE_DEPTH; i++) {
+            if (i + 1 < TILE_DEPTH) read_factors(scratch + now, i + 1, row, column, factors + (i + 1) % 2);
+            multiply(factors + i % 2, sums);
+        }
+        now = SLICE - now;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+% else:
+    barrier(CLK_LOCAL_MEM_FENCE);
+    read_factors(scratch, 0, row, column, factors);
+#pragma unroll 1
+    for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
+        fetch_lhs(a, corner, depth + TILE_DEPTH, lhs);
+        fetch_rhs(a, corner, depth + TILE_DEPTH, rhs);
+#pragma unroll
+        for (int i = 0; i < TILE_DEPTH - 1; i++) {
+            read_factors(scratch + now, i + 1, row, column, factors + (i + 1) % 2);
+            multiply(factors + i % 2, sums);
+        }
+        now = SLICE - now;
+        share_lhs(lhs, scratch + now);
+        share_rhs(rhs, scratch + now);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        read_factors(scratch + now, 0, row, column, factors);
+        multiply(factors + 1, sums);
+    }
+% endif
+    // Adding zero frees the sums from the consecutive registers that a vector store wants, and so from bank conflicts.
+% for i in range(tile.item_rows):
+  % for j in range(tile.item_columns // 4):
+    emit(a, moved(corner, row + ${i // 4 * 4 * down + i % 4}, column + ${4 * j * across}), sums[${i}][${j}]${" + 0" if tile.decouple else ""});
+  % endfor
+% endfor
+}

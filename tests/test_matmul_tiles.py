@@ -1,0 +1,151 @@
+"""Each tile of each matmul kernel at the sizes around it, splits of the depth, and NVIDIA's real instructions."""
+
+import logging
+
+import numpy as np
+import pytest
+from matmul_support import factors
+from support import assert_close, bfloat16, random
+
+import ocl_dnn as dnn
+from ocl_dnn import post
+from ocl_dnn.core.errors import DeviceError
+from ocl_dnn.core.plan import KernelPlan, Plan
+from ocl_dnn.primitives import matmul
+from ocl_dnn.primitives.matmul import mma, tiled, wgmma
+from ocl_dnn.runtime import hopper
+
+# The dtypes and the layouts of a and b that tensor cores take as they are.
+FORMS = [
+    (np.float16, np.float16, "ab", "ab"),
+    (bfloat16, bfloat16, "ba", "ba"),
+    (np.uint8, np.int8, "ab", "ba"),
+    (np.float32, np.float32, "ab", "ba"),
+]
+
+
+def pitched(values, layout):
+    """A view whose lines start on 16 bytes, whatever their length, with other values between them."""
+    room = np.pad(values, [(0, -extent % 16) for extent in values.shape], constant_values=99)
+    return dnn.asarray(room, layout=layout)[: values.shape[0], : values.shape[1]]
+
+
+def run(implementation, rows, columns, depth, form=FORMS[0], *, place=pitched, **options):
+    """One product against the reference. Returns the names of its kernels."""
+    a, b = factors((rows, depth), (depth, columns), *form[:2])
+    rounds = a.dtype == np.float32 and implementation in ("mma", "wgmma")
+    options |= {"math": "tf32" if rounds else "strict", "layout": "ab"}
+    tensors = place(a, layout=form[2]), place(b, layout=form[3])
+    program = dnn.compile(lambda a, b: dnn.matmul(a, b, **options), *tensors, implementation=implementation)
+    result = program(*tensors).numpy()
+    assert_close(result, dnn.reference.matmul(a, b, **options), 4e-3 if rounds else None, f"{rows}x{columns}x{depth}")
+    assert program(*tensors).numpy().tobytes() == result.tobytes()
+    return [kernel.name for kernel in program.kernels]
+
+
+def around(rows, columns, depth):
+    """Below, at and above a tile; then more than a band of tiles, and enough depth to go round a ring of stages."""
+    near = [(rows + step, columns + step, depth + step) for step in (-1, 0, 1)]
+    return [(max(m, 17), max(n, 17), k) for m, n, k in near] + [(9 * rows + 1, 2 * columns + 1, 6 * depth + 1)]
+
+
+@pytest.fixture
+def hopper_engine(engines):
+    if engines["nvidia"].abilities.nvidia_sm != 90:
+        pytest.skip("needs a Hopper GPU")
+    return engines["nvidia"]
+
+
+def roomy(engine, **abilities):
+    return engine.pretending(**{"max_group_size": 256, "item_registers": 256, "compute_units": 1} | abilities)
+
+
+@pytest.mark.parametrize(("place", "tile"), list(enumerate(tiled.TILES)), ids=str)
+def test_tiled(engines, monkeypatch, place, tile):
+    monkeypatch.setattr(tiled, "TILES", (tile,))
+    form = (np.float32, np.float32, ("ab", "ba")[place % 2], ("ab", "ba")[place // 2 % 2])
+    with roomy(engines["gpu"]):
+        for sizes in around(tile.rows, tile.columns, tile.depth):
+            assert run("tiled", *sizes, form) == [f"matmul_tiled_{tile.rows}x{tile.columns}"]
+
+
+@pytest.mark.parametrize(("tile", "form"), list(zip([*mma.TILES, mma.TILES[-1]], FORMS, strict=True)), ids=str)
+def test_mma(engines, monkeypatch, tile, form):
+    monkeypatch.setattr(mma, "TILES", (tile,))
+    twins = {"local_memory": 64 << 10} if engines["nvidia"].abilities.emulate_ptx else {}
+    with roomy(engines["nvidia"], **twins):
+        for sizes in around(tile.rows, tile.columns, 64 // np.dtype(form[0]).itemsize):
+            assert run("mma", *sizes, form) == [f"matmul_mma_{tile.rows}x{tile.columns}"]
+
+
+@pytest.mark.parametrize("form", FORMS[:3], ids=str)
+def test_mma_takes_small_misaligned_operands_in_place(engines, form):
+    with engines["nvidia"]:
+        assert len(run("mma", 37, 67, 131, form, place=dnn.asarray)) == 1
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+@pytest.mark.parametrize("tile", wgmma.TILES, ids=str)
+def test_wgmma(hopper_engine, monkeypatch, tile, form):
+    monkeypatch.setattr(wgmma, "TILES", (tile,))
+    depth = 128 // np.dtype(form[0]).itemsize
+    sizes = [*around(tile.rows, tile.columns, depth), (tile.rows + 1, tile.columns + 1, 20 * depth + 1)]
+    if tile.loaded_rows:
+        sizes, form = [(1 + m % tile.loaded_rows, n, k) for m, n, k in sizes], (*form[:2], "ab", form[3])
+    with hopper_engine.pretending(compute_units=3):
+        for size in sizes:
+            assert run("wgmma", *size, form)[0] == f"matmul_wgmma_{tile.rows}x{tile.columns}"
+
+
+def test_wgmma_aligns_large_operands(hopper_engine):
+    with hopper_engine:
+        assert len(run("wgmma", 1001, 903, 771, place=dnn.asarray, bias=random((903,)))) == 3
+
+
+@pytest.mark.parametrize("vector_bytes", [16, 32, 64])
+def test_cpu(engines, vector_bytes):
+    with engines["cpu"].pretending(vector_bytes=vector_bytes, compute_units=1):
+        for sizes in [*around(48, 64, 4), (17, 65, 4099)]:
+            run("cpu", *sizes, (np.float32, np.float32, "ab", "ab"), place=dnn.asarray)
+
+
+@pytest.mark.parametrize("layout", ["ab", "ba"])
+@pytest.mark.parametrize("kind", ["cpu", "gpu", "nvidia"])
+def test_skinny(engines, kind, layout):
+    dtype = np.float16 if kind == "nvidia" else np.float32
+    with engines[kind]:
+        for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255):
+            run("skinny", *sizes, (dtype, dtype, "ab", layout), place=dnn.asarray)
+
+
+@pytest.mark.parametrize("implementation", matmul.GEMMS)
+def test_a_long_depth_is_split(engines, request, implementation):
+    kind = {"cpu": "cpu", "mma": "nvidia"}.get(implementation, "gpu")
+    engine = request.getfixturevalue("hopper_engine") if implementation == "wgmma" else engines[kind]
+    rows, chain = 3 if implementation == "skinny" else 19, [post.eltwise("relu")]
+    with engine.pretending(compute_units=16):
+        names = run(implementation, rows, 21, 20011, bias=random((21,)), post_ops=chain)
+        assert names[-1] == "matmul_sum_splits"
+        assert run(implementation, rows, 21, 20011, FORMS[2], a_zero_point=3, b_zero_point=-2)[-1] == names[-1]
+
+
+def test_the_next_implementation_runs_if_the_driver_refuses_hopper_code(engines, monkeypatch, caplog):
+    def cannot_be_retargeted(problem, device):
+        source = "//SM90A is lost with this comment\nkernel void refused(global int *dst) { *dst = 0; }"
+        return Plan((KernelPlan("refused", source, (), frozenset(), 1, 1),))
+
+    monkeypatch.setitem(matmul.IMPLEMENTATIONS, "wgmma", cannot_be_retargeted)
+    a, b = factors((32, 64), (64, 64), np.float16)
+    with engines["nvidia"].pretending(), caplog.at_level(logging.WARNING, "ocl_dnn"):
+        program = dnn.compile(dnn.matmul, a, b)
+        assert_close(program(a, b), dnn.reference.matmul(a, b))
+    assert program.kernels[0].implementation == "mma"
+    assert "the driver refused wgmma" in caplog.text
+
+
+def test_retargeting():
+    ptx = b".version 8.5\n.target sm_90, texmode_independent\n//SM90A wgmma.fence.sync.aligned;\n"
+    assert hopper.retargeted(ptx) == b".version 8.5\n.target sm_90a, texmode_independent\nwgmma.fence.sync.aligned;\n"
+    for unusable in ptx.replace(b"8.5", b"8.4"), ptx.replace(b"sm_90", b"sm_100"), ptx.replace(b"//SM90A", b"//"):
+        with pytest.raises(DeviceError, match="the driver's"):
+            hopper.retargeted(unusable)
