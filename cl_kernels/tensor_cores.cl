@@ -104,8 +104,8 @@ typedef struct {
 #endif
 } copies_t;
 
-// Starts to fill 16 aligned bytes with `size` bytes from an aligned address, then zeros. Until AWAIT_COPIES, the twin
-// leaves NaN there.
+// Starts to fill 16 aligned bytes with `size` bytes from an aligned address, then zeros; with no bytes, any address will do.
+// Until AWAIT_COPIES, the twin leaves NaN there.
 INLINE void copy_async(copies_t *copies, local uchar *scratch, uint offset, global const void *from, uint size) {
 #if INLINE_PTX
     __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"

@@ -1,44 +1,45 @@
 ## The epilogue of the tensor-core kernels. A lane holds pairs of columns, so a warp turns its sums around in local
-## memory, eight rows at a time, until each lane has 16 bytes of dst and the warp stores whole cache lines.
-<%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_PITCH %>
+## memory, eight rows at a time, until each lane has as wide a vector as dst takes and the warp stores whole cache lines.
+<%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_PITCH, store_width %>
 <%namespace name="skeleton" file="skeleton.mako"/>
 
 <%def name="epilogue()">\
 <%
-    width = 8 if grid.splits == 1 and gemm.tensor("dst").dtype.itemsize <= 2 else 4
-    pair, quad = gemm.sum_type(2), gemm.sum_type(4)
+    width = store_width(kernel, gemm, grid)
+    columns = min(64, 32 * width)
+    vectors, pair, piece = columns // 2 // width, gemm.sum_type(2), gemm.sum_type(min(width, 4))
 %>\
 ${skeleton.epilogue(width)}
 #define STAGING_PITCH ${STAGING_PITCH}
-#define LANES_ACROSS ${64 // width}
-#define ROW_STEP ${width // 2}
-#define VECTORS ${32 // width}
+#define LANES_ACROSS ${columns // width}
+#define ROW_STEP (32 / LANES_ACROSS)
+#define VECTORS ${vectors}
 
 // Swapping the quads of the right half keeps both sides of the exchange free of bank conflicts.
 INLINE uint staged(uint row, uint column) { return row * STAGING_PITCH + (column ^ (column >> 3 & 4)); }
 
-// Takes a warp's 16 rows of 64 columns from `at` to dst.
-INLINE void emit_fragments(const args_t *a, point_t at, const sum_t *fragments, local sum_t *staging) {
+// Takes a warp's 16 rows of ${columns} columns from `at` to dst.
+INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, local sum_t *staging) {
     const uint lane = lane_number(), row = lane / LANES_ACROSS, column = lane % LANES_ACROSS * ${width};
     sums_t sums[VECTORS];
 % for half in range(2):
 #pragma unroll
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < ${columns // 8}; i++)
         *(local ${pair} *)(staging + staged(lane / 4, i / 4 * 32 + lane % 4 * 2) + i % 4 * 8) =
             (${pair})(fragments[4 * i + ${2 * half}], fragments[4 * i + ${2 * half + 1}]);
     warp_barrier();
 #pragma unroll
     for (int i = 0; i < VECTORS / 2; i++)
-        sums[${half} * VECTORS / 2 + i] = ${c.joined("sums_t", [f"*(local {quad} *)(staging + (staged(row, column) ^ {first}) + i * ROW_STEP * STAGING_PITCH)" for first in range(0, width, 4)])};
+        sums[${half} * VECTORS / 2 + i] = ${c.joined("sums_t", [f"*(local {piece} *)(staging + (staged(row, column) ^ {first}) + i * ROW_STEP * STAGING_PITCH)" for first in range(0, width, 4)])};
     warp_barrier();
 % endfor
     at = moved(at, row, column);
     if (at.ROW + 16 - ROW_STEP < ROWS && at.COLUMN < COLUMNS) {
         result_t results[VECTORS];
-% for i in range(32 // width):
+% for i in range(vectors):
         results[${i}] = finish(a, moved(at, ${i} * ROW_STEP, 0), sums[${i}]);
 % endfor
-% for i in range(32 // width):
+% for i in range(vectors):
         store_result(a, moved(at, ${i} * ROW_STEP, 0), results[${i}]);
 % endfor
     } else if (at.COLUMN < COLUMNS) {
@@ -50,5 +51,12 @@ INLINE void emit_fragments(const args_t *a, point_t at, const sum_t *fragments, 
             for (int i = 0; i < VECTORS - 2; i++) sums[i] = sums[i + 1];
         }
     }
+}
+
+// The same for 64 columns.
+INLINE void emit_fragments(const args_t *a, point_t at, const sum_t *fragments, local sum_t *staging) {
+% for column in range(0, 64, columns):
+    emit_block(a, moved(at, 0, ${column}), fragments + ${column // 2}, staging);
+% endfor
 }
 </%def>

@@ -73,7 +73,7 @@ INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, in
 % if side.is_aligned:
     const index_t inside = clamp(${kernel.extent(along)} - ${coordinates[along]}, (index_t)0, (index_t)${16 // size});
     const uint bytes = ${coordinates[other]} < ${kernel.extent(other)} ? inside * ${size} : 0;
-    copy_async(copies, scratch, offset, bytes ? ${side.name}_address(a, corner, line, depth) : ${kernel.buffer(side.name)}, bytes);
+    copy_async(copies, scratch, offset, ${side.name}_address(a, corner, line, depth), bytes);
 % else:
 <% access = Access(kernel, along, 16 // size, unsure=frozenset(coordinates), zero_outside=True) %>\
     *held = as_uint4(${access.load_bits(side.name, capture(element, side))});

@@ -26,7 +26,7 @@ INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end
     ${gemm.sum_type(lanes)} dots[TILE_ROWS][WIDTH];
 #pragma unroll
     for (int i = 0; i < TILE_ROWS * WIDTH; i++) dots[i / WIDTH][i % WIDTH] = 0;
-#pragma unroll ${tile.unroll}
+#pragma unroll 1
     for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
         ${run} rhs[WIDTH];
 #pragma unroll
@@ -55,7 +55,7 @@ INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; i++)
         for (int j = 0; j < VECTORS; j++) sums[i][j] = 0;
-#pragma unroll ${tile.unroll}
+#pragma unroll 1
     for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
         ${run} lhs[TILE_ROWS];
 #pragma unroll

@@ -1,5 +1,5 @@
-## Any device. A work-group keeps two slices of its operands in local memory, and fetches the next into registers
-## while it multiplies. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
+## Any device. A work-group multiplies one slice of its operands in local memory, fills a second, and fetches a third
+## into registers. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="loader" file="${context['loaders']}"/>
 <%
@@ -79,7 +79,6 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     share_rhs(rhs, scratch);
     int now = 0;
     factors_t factors[2];
-% if tile.early:
     fetch_lhs(a, corner, first + TILE_DEPTH, lhs);
     fetch_rhs(a, corner, first + TILE_DEPTH, rhs);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -98,30 +97,9 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         now = SLICE - now;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-% else:
-    barrier(CLK_LOCAL_MEM_FENCE);
-    read_factors(scratch, 0, row, column, factors);
-#pragma unroll 1
-    for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
-        fetch_lhs(a, corner, depth + TILE_DEPTH, lhs);
-        fetch_rhs(a, corner, depth + TILE_DEPTH, rhs);
-#pragma unroll
-        for (int i = 0; i < TILE_DEPTH - 1; i++) {
-            read_factors(scratch + now, i + 1, row, column, factors + (i + 1) % 2);
-            multiply(factors + i % 2, sums);
-        }
-        now = SLICE - now;
-        share_lhs(lhs, scratch + now);
-        share_rhs(rhs, scratch + now);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        read_factors(scratch + now, 0, row, column, factors);
-        multiply(factors + 1, sums);
-    }
-% endif
-    // Adding zero frees the sums from the consecutive registers that a vector store wants, and so from bank conflicts.
 % for i in range(tile.item_rows):
   % for j in range(tile.item_columns // 4):
-    emit(a, moved(corner, row + ${i // 4 * 4 * down + i % 4}, column + ${4 * j * across}), sums[${i}][${j}]${" + 0" if tile.decouple else ""});
+    emit(a, moved(corner, row + ${i // 4 * 4 * down + i % 4}, column + ${4 * j * across}), sums[${i}][${j}]);
   % endfor
 % endfor
 }

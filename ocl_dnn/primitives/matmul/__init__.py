@@ -9,7 +9,7 @@ from ..choice import Implementations
 from . import cpu, mma, skinny, tiled, wgmma
 from .gemm import Gemm
 
-GEMMS = {"wgmma": wgmma.plan, "skinny": skinny.plan, "mma": mma.plan, "cpu": cpu.plan, "tiled": tiled.plan}
+GEMMS = {"wgmma": wgmma.plan, "mma": mma.plan, "skinny": skinny.plan, "cpu": cpu.plan, "tiled": tiled.plan}
 
 
 def _implementation(plan: Callable[[Gemm, Abilities], Plan]) -> Callable[[Matmul, Abilities], Plan]:

@@ -13,6 +13,7 @@ from ..lanes import power_of_two_above
 from .gemm import Gemm
 
 MAX_SPLITS = 64
+_MIN_SHARES = 4  # a shorter depth does not earn back the second launch
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Grid:
 
     def filling(self, gemm: Gemm, groups: int, min_share: int) -> "Grid":
         """Split to get near `groups` tiles, as long as each keeps `min_share` of the depth."""
+        if gemm.length < _MIN_SHARES * min_share:
+            return self
         return self.split(gemm, min(groups // self.tiles(gemm), gemm.length // min_share))
 
 

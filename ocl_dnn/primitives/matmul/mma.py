@@ -11,7 +11,8 @@ from .grid import Grid, launch
 
 _DEPTH_BYTES = 64
 _EXCHANGE_BYTES = 24  # per work-item, for the twins
-_MIN_STEPS = 16  # of a split
+_MIN_STEPS = 24  # of a split
+_MIN_ROWS = 3
 
 
 class Tile(NamedTuple):
@@ -38,6 +39,9 @@ TILES = (Tile(128, 128, 64, 3), Tile(64, 64, 16, 4), Tile(32, 64, 16, 4))
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not device.nvidia_sm:
         raise Unsupported("it needs an NVIDIA GPU from sm_80 on, and portable=False")
+    if gemm.rows < _MIN_ROWS:
+        raise Unsupported(f"with fewer than {_MIN_ROWS} rows, plain multiplications keep up with the memory")
+    tensor_cores.require_worthwhile(gemm)
     fitting = [t for t in TILES if t.items <= device.max_group_size and t.local_bytes(device) <= device.local_memory]
     if not fitting:
         raise Unsupported("the work-groups or the local memory are too small")
@@ -45,7 +49,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     depth = _DEPTH_BYTES // gemm.sides[0].dtype.itemsize
     for tile in fitting:
         grid = Grid(tile.rows, tile.columns, depth)
-        if grid.tiles(gemm) >= device.compute_units and 2 * gemm.rows > tile.rows:
+        # A tile with fewer work-items only makes each of them load more.
+        if 2 * gemm.rows > tile.rows and (grid.tiles(gemm) >= device.compute_units or tile.rows <= 64):
             break
     grid = grid.filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
     scratch = "uchar", tile.local_bytes(device)

@@ -13,8 +13,7 @@ from .grid import Grid, launch
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_SHARE = 512
-_GPU_GROUP_SIZE = 256
-_GPU_LOADS = 8  # that a work-item has in flight
+_GPU_GROUP_SIZE = 512  # for one or two rows; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
 _LINE_BYTES = 128
 
@@ -27,7 +26,6 @@ class Tile(NamedTuple):
     run: int
     across: int = 1
     deep: int = 1
-    unroll: int = 1
 
 
 def plan(gemm: Gemm, device: Abilities) -> Plan:
@@ -58,7 +56,7 @@ def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     rhs, size = gemm.sides[1], gemm.accumulator.itemsize
     lanes, most_columns = GPU_ACCESS_BYTES // rhs.dtype.itemsize, max(1, device.item_registers // (rows * size))
     width = min(4 if rhs.is_depth_major else lanes, 1 << most_columns.bit_length() - 1)
-    room = min(_GPU_GROUP_SIZE, device.max_group_size, device.local_memory // (width * size))
+    room = min(_GPU_GROUP_SIZE // (1 if rows <= 2 else 2), device.max_group_size, device.local_memory // (width * size))
     items = 1 << room.bit_length() - 1
     if items < rows:
         raise Unsupported("a work-group has fewer work-items than there are rows")
@@ -67,11 +65,7 @@ def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     # Narrower groups are more of them, and share the depth among more work-items.
     while across > (1 if rhs.is_depth_major else 2):
         groups = gemm.batches * -(-gemm.columns // (across * width))
-        if groups >= GROUPS_PER_UNIT * device.compute_units or 2 * items // across * run > gemm.length:
+        if 2 * groups >= 3 * device.compute_units or 2 * items // across * run > gemm.length:
             break
         across //= 2
-    unroll = max(1, _GPU_LOADS // (width if rhs.is_depth_major else run) // (1 if rows <= 4 else 2))
-    return Tile(width, 1, run, across, items // across, unroll)
-
-
-GROUPS_PER_UNIT = 1.9
+    return Tile(width, 1, run, across, items // across)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ...codegen.access import Access
+from ...codegen.kernel import Kernel
 from ...core import dtypes
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
-from .gemm import Gemm, Side
-from .grid import require_addressable
+from .gemm import SKINNY_ROWS, Gemm, Side
+from .grid import Grid, require_addressable
 from .packing import packed, with_line_sums
 
 STAGING_PITCH = 72  # sums from one row of a warp's staging area to the next
@@ -42,6 +44,12 @@ def must_pack(gemm: Gemm, side: Side) -> bool:
     return side.dtype != dtype or not in_order or not (side.is_plain or side.is_aligned)
 
 
+def require_worthwhile(gemm: Gemm) -> None:
+    rhs = gemm.sides[1]
+    if (must_pack(gemm, rhs) or not rhs.is_aligned) and gemm.rows <= SKINNY_ROWS:
+        raise Unsupported("with so few rows, packing the other operand would cost more than the product")
+
+
 def pays_to_align(gemm: Gemm) -> bool:
     return gemm.batches * gemm.rows * gemm.columns * gemm.length >= _MIN_WORK_TO_ALIGN
 
@@ -60,6 +68,15 @@ def prepared(gemm: Gemm, device: Abilities, *, align: bool) -> tuple[Plan, Gemm]
             summing, gemm = with_line_sums(gemm, device, name)
             plan += summing
     return plan, gemm
+
+
+def store_width(kernel: Kernel, gemm: Gemm, grid: Grid) -> int:
+    """The widest vector that one aligned instruction stores. A wider one would scatter each of its pieces."""
+    name = "partials" if grid.splits > 1 else "dst"
+    width = kernel.space.run(name, gemm.column, 8 if kernel.space.tensors[name].dtype.itemsize <= 2 else 4)
+    while not Access(kernel, gemm.column, width).is_aligned(name):
+        width //= 2
+    return width
 
 
 def ptx_types(gemm: Gemm) -> list[str]:

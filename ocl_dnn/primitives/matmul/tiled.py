@@ -8,7 +8,7 @@ from ...core.plan import Plan
 from .gemm import Gemm
 from .grid import Grid, launch
 
-_MIN_SHARE = 256  # of the depth, per split
+_MIN_SHARE = 192  # of the depth, per split
 
 
 class Tile(NamedTuple):
@@ -17,8 +17,6 @@ class Tile(NamedTuple):
     depth: int
     item_rows: int
     item_columns: int
-    early: bool = False
-    decouple: bool = True
 
     @property
     def items(self) -> int:
@@ -39,8 +37,8 @@ class Tile(NamedTuple):
 
 
 TILES = (
-    Tile(128, 128, 8, 16, 8),
-    Tile(128, 64, 8, 8, 8),
+    Tile(128, 128, 16, 8, 8),
+    Tile(128, 128, 8, 8, 8),
     Tile(64, 64, 16, 8, 4),
     Tile(32, 32, 16, 4, 4),
     Tile(16, 16, 8, 4, 4),

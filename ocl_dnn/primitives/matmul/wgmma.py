@@ -21,8 +21,10 @@ _BOOKKEEPING_BYTES = 2 * _TENSOR_MAP_BYTES + 16 * _MAX_STAGES
 _REGISTERS = {2: (40, 232), 4: (32, 112)}
 
 # The model's constants, in cycles and bytes per cycle, measured on an H200.
-_CACHE_RATE, _MEMORY_RATE = 7600, 2300
-_LAUNCH_CYCLES = 5000
+_CACHE_RATE, _MEMORY_RATE = 5500, 2300
+_RHS_SHARERS = 4  # neighbouring multiprocessors, whose reads of one rhs tile the cache serves as one
+_LAUNCH_CYCLES = 3500
+_TWO_LAUNCHES_CYCLES = 24000  # what the host takes, however short the kernels
 _STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
 _FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
 
@@ -71,7 +73,7 @@ TILES = (
     Tile(128, 128, 1, 2, 545),
     Tile(128, 128, 2, 2, 580),
     Tile(128, 64, 2, 1, 285),
-    Tile(64, 128, 1, 2, 290),
+    Tile(64, 128, 1, 2, 305),
     Tile(64, 64, 1, 2, 220),
     Tile(64, 128, 1, 1, 280, SKINNY_ROWS),
     Tile(64, 64, 1, 1, 200, SKINNY_ROWS),
@@ -81,9 +83,7 @@ TILES = (
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if device.nvidia_sm != 90 or device.emulate_ptx:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
-    rhs = gemm.sides[1]
-    if gemm.rows <= SKINNY_ROWS and (tensor_cores.must_pack(gemm, rhs) or not rhs.is_aligned):
-        raise Unsupported("with so few rows, packing the other operand would cost more than the product")
+    tensor_cores.require_worthwhile(gemm)
     misaligned = any(not side.is_aligned and not tensor_cores.must_pack(gemm, side) for side in gemm.sides)
     if misaligned and not tensor_cores.pays_to_align(gemm):
         raise Unsupported("the product is too small to pay for aligning its operands")
@@ -109,7 +109,8 @@ def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
 def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
     tiles, steps = grid.tiles(gemm), grid.depth_share(gemm) // grid.depth
     waves = -(-tiles // device.compute_units)
-    products = steps * max(tile.step_cycles, tile.stage_bytes * tiles / waves / _CACHE_RATE)
+    traffic = (tile.lhs_lines + tile.columns / _RHS_SHARERS) * _DEPTH_BYTES * tiles / waves
+    products = steps * max(tile.step_cycles, traffic / _CACHE_RATE)
     weight = sum(_FUNCTION_STAGES if stage.kind == "eltwise" else 1 for stage in gemm.chain.stages) * (grid.splits == 1)
     area = min(tile.rows, max(gemm.rows, SKINNY_ROWS)) * tile.columns
     epilogue = area * (_STORE_CYCLES + weight * _STAGE_CYCLES) * (1.5 if tile.warpgroups == 1 else 1)
@@ -120,6 +121,7 @@ def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
         total = products + (waves - 1) * max(products, (products + hidden) / 2) + epilogue
     streaming = sum(gemm.tensor(side.name).nbytes for side in gemm.sides) / _MEMORY_RATE
     total = max(total, streaming) + min(total, streaming) / 16
-    if grid.splits > 1:
-        total += _LAUNCH_CYCLES + 8 * grid.splits * gemm.tensor("dst").size / _MEMORY_RATE
-    return total
+    if grid.splits == 1:
+        return total
+    total += _LAUNCH_CYCLES + 8 * grid.splits * gemm.tensor("dst").size / _MEMORY_RATE
+    return max(total, _TWO_LAUNCHES_CYCLES + total / 16)
