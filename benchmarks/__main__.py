@@ -32,7 +32,9 @@ def run(
     engine = dnn.default_engine()
     is_cpu = engine.abilities.is_cpu
     cases = [
-        case for case in importlib.import_module(f"benchmarks.suites.{suite}").cases(is_cpu) if re.search(only, case.name)
+        case
+        for case in importlib.import_module(f"benchmarks.suites.{suite}").cases(is_cpu)
+        if re.search(only, case.name)
     ]
     with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
         list(pool.map(build_case, cases))

@@ -41,10 +41,14 @@ def table(results: Results) -> str:
     if results.by_bandwidth:
         columns["of copy rate"] = lambda row: f"{results.share(row):.0%}"
         shares = [results.share(row) for row in rows]
-        summaries.append(f"Share of the copy rate: geometric mean {geometric_mean(shares):.1%}, lowest {min(shares):.0%}.")
+        summaries.append(
+            f"Share of the copy rate: geometric mean {geometric_mean(shares):.1%}, lowest {min(shares):.0%}."
+        )
     if speedups := [row.speedup for row in rows if row.speedup]:
         columns["vs best peer"] = lambda row: f"{row.speedup:.2f}x" if row.speedup else ""
-        summaries.append(f"Against the best peer: geometric mean {geometric_mean(speedups):.2f}x, lowest {min(speedups):.2f}x.")
+        summaries.append(
+            f"Against the best peer: geometric mean {geometric_mean(speedups):.2f}x, lowest {min(speedups):.2f}x."
+        )
     lines = [list(columns), ["---"] * len(columns), *([cell(row) for cell in columns.values()] for row in rows)]
     heading = f"`python -m benchmarks run {results.suite}` on {results.hardware}; copy rate {results.copy_rate / 1e9:.0f} GB/s."
     return "\n".join([heading, *summaries, "", *(f"| {' | '.join(line)} |" for line in lines)])

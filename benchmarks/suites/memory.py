@@ -51,6 +51,8 @@ CASES = [
     ("reorder", "Nx4099:float32", {"dst_dtype": "bfloat16"}),
     ("reorder", "Nx512x3x3:float32", {"chain": "quantize:0.05", "dst_dtype": "int8", "dst_layout": "OIhw4i16o4i"}),
     ("reorder", "Nx512x3x3:float32", {"dst_layout": "hwio"}),
+    ("reorder", "Nx96x55x55:float16", {"dst_layout": "nhwc"}),
+    ("reorder", "Nx64x56x56:int8:nhwc", {"dst_layout": "nchw"}),
     ("lrn", "Nx96x55x55:float32", {}),
     ("lrn", "Nx96x55x55:float32:nhwc", {}),
     ("lrn", "Nx90x55x55:float32:nChw16c", {"chain": "relu,mul:channel"}),
