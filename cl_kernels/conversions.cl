@@ -61,17 +61,26 @@ INLINE uint ptx_bf16_pair(float low, float high) {
         return as_float##N((as_int##N(nearest) - overshot) | inexact); \
     }
 
-// From int32, NVIDIA converts four times as fast as from the byte that its compiler would narrow the value to.
+// WORDS_<N>(f, x) lists f of each four bytes of x.
+#define WORDS_4(f, x) f(as_uint(x))
+#define WORDS_8(f, x) WORDS_4(f, (x).lo), WORDS_4(f, (x).hi)
+#define WORDS_16(f, x) WORDS_8(f, (x).lo), WORDS_8(f, (x).hi)
+
+// NVIDIA's conversion unit is slow. A byte put below the bits of 2^23 gives a float that needs only a subtraction.
+// The twin is convert_floatN, which also serves below four lanes.
 #if INLINE_PTX
-INLINE float ptx_float_from_int(int value, int unused) {
-    float converted;
-    __asm__("cvt.rn.f32.s32 %0, %1;" : "=f"(converted) : "r"(value));
-    return converted;
+INLINE float ptx_float_from_byte(uint word, uint place) {
+    uint bits;
+    __asm__("prmt.b32 %0, %1, 0x4B000000, %2;" : "=r"(bits) : "r"(word), "r"(0x7440 + place));
+    return as_float(bits);
 }
-#define DEFINE_FLOAT_FROM_BYTE(name, N) \
-    INLINE float##N name(int##N x) { return (float##N)(EACH(N, ptx_float_from_int, x, x)); }
-#else
-#define DEFINE_FLOAT_FROM_BYTE(name, N) INLINE float##N name(int##N x) { return convert_float##N(x); }
+INLINE float4 ptx_floats_from_bytes(uint word, uint sign_bits, float bias) {
+    return (float4)(EACH(4, ptx_float_from_byte, (uint4)(word ^ sign_bits), (uint4)(0, 1, 2, 3))) - (8388608.0f + bias);
+}
+#define PTX_FROM_CHARS(word) ptx_floats_from_bytes(word, 0x80808080, 128.0f)
+#define PTX_FROM_UCHARS(word) ptx_floats_from_bytes(word, 0, 0.0f)
+#define DEFINE_FLOAT_FROM_CHAR(name, N) INLINE float##N name(char##N x) { return (float##N)(WORDS_##N(PTX_FROM_CHARS, x)); }
+#define DEFINE_FLOAT_FROM_UCHAR(name, N) INLINE float##N name(uchar##N x) { return (float##N)(WORDS_##N(PTX_FROM_UCHARS, x)); }
 #endif
 
 #if INLINE_PTX

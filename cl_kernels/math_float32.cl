@@ -43,6 +43,18 @@ DEFINE_PTX_LANEWISE(quotient, "div.full.f32 %0, %1, %2;")
 INLINE reals quotient(reals a, reals b) { return a / b; }
 #endif
 
+// Exact where the quotient is. OpenCL allows a GPU's division 2.5 ulp, so there one Newton step follows.
+#if INLINE_PTX
+DEFINE_PTX_LANEWISE(div_real, "div.rn.f32 %0, %1, %2;")
+#else
+INLINE reals div_real(reals a, reals b) {
+    const reals rough = a / b;
+    if (ON_CPU) return rough;
+    const reals correction = fma(-rough, b, a) / b;
+    return correction != 0.0f && fabs(correction) < INFINITY ? rough + correction : rough;
+}
+#endif
+
 // Adding this rounds a float below 2^22 to the nearest integer, which is then in the sum's low bits.
 #define ROUNDER 12582912.0f
 
@@ -175,7 +187,7 @@ INLINE reals pow_real(reals x, float exponent) {
     if (exponent == 1.0f) return x;
     if (exponent == 2.0f) return x * x;
     if (exponent == 3.0f) return x * x * x;
-    if (exponent == -1.0f) return 1.0f / x;
+    if (exponent == -1.0f) return div_real(1.0f, x);
     if (exponent > 8.0f || exponent < -8.0f) return pow(x, (reals)exponent);
     const reals size = fabs(x);
     reals whole;
@@ -202,7 +214,7 @@ INLINE reals pow_of_positive(reals x, float exponent) {
 INLINE reals pow_of_positive(reals x, float exponent) {
     if (exponent == -0.5f) return rsqrt(x);
     if (exponent != -0.75f) return pow_real(x, exponent);
-    const reals root = sqrt(x);
-    return 1.0f / (root * sqrt(root));
+    const reals root = rsqrt(x);
+    return root * sqrt(root);
 }
 #endif

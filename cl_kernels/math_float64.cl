@@ -10,6 +10,8 @@ INLINE reals reciprocal(reals x) { return 1 / x; }
 
 INLINE reals quotient(reals a, reals b) { return a / b; }
 
+INLINE reals div_real(reals a, reals b) { return a / b; }
+
 INLINE reals round_real(reals x) { return rint(x); }
 
 INLINE reals exp_real(reals x) { return exp(x); }

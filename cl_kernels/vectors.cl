@@ -31,19 +31,3 @@ INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
     const uint2 third = skew & 8 ? high.hi : high.lo;
     return (uint4)(bytes_from_8(first, second, skew), bytes_from_8(second, third, skew));
 }
-
-// The first `count` bytes of one word and the rest of another. The count may lie outside 0 to 4.
-INLINE uint first_bytes_from(uint first, uint rest, int count) {
-    const uint mask = count >= 4 ? ~0u : (1u << 8 * max(count, 0)) - 1;
-    return (first & mask) | (rest & ~mask);
-}
-
-// Stores `size` bytes of source, from byte `start` on, at the same place in `word`. The start is a multiple of size.
-INLINE void store_piece(global uchar *word, uint4 source, uint start, int size) {
-    const uint2 eight = start & 8 ? source.hi : source.lo;
-    const uint four = start & 4 ? eight.y : eight.x;
-    if (size == 8) *(global uint2 *)(word + start) = eight;
-    if (size == 4) *(global uint *)(word + start) = four;
-    if (size == 2) *(global ushort *)(word + start) = four >> 8 * (start & 2);
-    if (size == 1) word[start] = four >> 8 * (start & 3);
-}

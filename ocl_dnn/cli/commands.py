@@ -94,7 +94,9 @@ def run(
         )
         print(f"device:         {engine.device.name}")
         print(f"dispatch:       {prepare(job.graph().nodes[0].problem, engine, implementation).report}")
-        print(f"implementation: {', '.join(f'{k.implementation} ({k.name})' for k in program.kernels) or 'none needed'}")
+        print(
+            f"implementation: {', '.join(f'{k.implementation} ({k.name})' for k in program.kernels) or 'none needed'}"
+        )
         print(f"check:          {'ok' if error <= allowed else 'FAILED'}, error {error:.1e} (allowed {allowed:.1e})")
         if error > allowed:
             raise typer.Exit(1)

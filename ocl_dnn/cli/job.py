@@ -92,7 +92,9 @@ def make_job(
 
 def _parameters(primitive: str, words: Sequence[str], taken: dict[str, Any]) -> dict[str, Any]:
     signature = inspect.signature(getattr(dnn, primitive)).parameters
-    known = [name for name in signature if name not in (*taken, "post_ops", "dtype", "layout", "out", "dst", "workspace")]
+    known = [
+        name for name in signature if name not in (*taken, "post_ops", "dtype", "layout", "out", "dst", "workspace")
+    ]
     given = {}
     for name, _, text in (word.partition("=") for word in words):
         given[checks.choice(f"a parameter of {primitive}", name, known)] = syntax.parameter(text)

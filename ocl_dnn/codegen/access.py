@@ -3,7 +3,6 @@
 Layout, broadcast, dtype, alignment, tails and zero padding all end here.
 """
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,9 +74,7 @@ class Access:
         return replace(self, width=width, unsure=self.unsure | {self.along} if overshoots else self.unsure)
 
     def is_aligned(self, name: str) -> bool:
-        space = self.kernel.space
-        steps = [digit.stride for digit in space.memory_order(name) if (digit.dim, digit.radix) != (self.along, 1)]
-        return self.on_grid and math.gcd(space.tensors[name].offset_alignment, *steps) % self.width == 0
+        return self.on_grid and self.kernel.space.alignment(name, self.along) % self.width == 0
 
     def count(self, name: str, *, padded: bool = False) -> tuple[str, bool]:
         """An expression for how many lanes at `at` are inside the tensor, and whether that can be some but not all."""
@@ -101,17 +98,24 @@ class Access:
     def mover(self, verb: str, name: str, *, ragged: bool) -> str:
         """The function that loads or stores `count` lanes that lie side by side."""
         kernel, dtype = self.kernel, self.kernel.space.tensors[name].dtype
-        aligned = self.is_aligned(name) and not kernel.device.is_cpu
-        by_words = kernel.device.nvidia_sm and self.width > 1 and self.width * dtype.itemsize >= 4
+        aligned = self.width == 1 or (self.is_aligned(name) and not kernel.device.is_cpu)
+        by_words = verb == "load" and self.by_words(name, ragged=ragged)
         return kernel.function(
             f"{verb}_{syntax.c_type(dtype, self.width)}",
             "common/runs.mako",
-            f"{verb}_by_words" if by_words and (not aligned or (ragged and verb == "load")) else verb,
+            "load_by_words" if by_words else verb,
             dtype=dtype,
             width=self.width,
             aligned=aligned,
             ragged=ragged,
         )
+
+    def by_words(self, name: str, *, ragged: bool) -> bool:
+        """Whether a load takes the aligned words that hold its lanes, and so may bring junk past `count`."""
+        itemsize = self.kernel.space.tensors[name].dtype.itemsize
+        if not self.kernel.device.nvidia_sm or self.width == 1 or self.width * itemsize < 4:
+            return False
+        return ragged if self.is_aligned(name) else itemsize < 4
 
     def _function(self, name: str, verb: str) -> str:
         return self.kernel.function(f"{name}_{verb}", _TEMPLATE, verb, access=self, tensor=name)

@@ -12,7 +12,7 @@ from . import conversions
 from .access import Access
 from .syntax import c_type, literal
 
-_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*"}
 _COMPARISONS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<", "eq": "==", "ne": "!="}
 _SATURATING = {"add": "add_sat({}, {})", "sub": "sub_sat({}, {})", "mul": "mad_sat({}, {}, ({vector})0)"}
 _EARLY_LOADS = 4  # large operands fetched ahead of all arithmetic, so that their latencies overlap
@@ -91,8 +91,8 @@ def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands
         case "dequantize", (scale, zero_point):
             return f"{scale} * ({v} - {zero_point})"
         case "quantize", (scale, zero_point):
-            return f"quotient({v}, {scale}) + {zero_point}"
-    if stage.alg in ("min", "max", "prelu"):
+            return f"fma({v}, quotient(1, {scale}), {zero_point})"
+    if stage.alg in ("min", "max", "prelu", "div"):
         return f"{stage.alg}_real({v}, {operands[0]})"
     return _binary(stage.alg, dtype, vector, v, operands[0])
 

@@ -17,8 +17,8 @@ def widened(kernel: Kernel, stored: str, source: np.dtype, target: np.dtype, wid
         return widened(
             kernel, _call(kernel, f"float_from_{_NARROW_FLOATS[source]}", stored, width), dtypes.F32, target, width
         )
-    if source.itemsize == 1 and target == dtypes.F32:
-        return _call(kernel, "float_from_byte", f"convert_int{suffix(width)}({stored})", width)
+    if source.itemsize == 1 and target == dtypes.F32 and width >= 4 and kernel.device.inline_ptx:
+        return _call(kernel, f"float_from_{c_type(source)}", stored, width)
     return f"convert_{c_type(target, width)}({stored})"
 
 

@@ -50,12 +50,20 @@ class Space:
         digits = [digit for dim in self.placements[name] for digit in dim if digit.radix == 1 or self.count(digit) > 1]
         return sorted(digits, key=lambda digit: (self.count(digit) == 1, abs(digit.stride), -digit.dim))
 
+    def innermost(self, name: str) -> int:
+        return self.memory_order(name)[0].dim
+
     def run(self, name: str, dim: int, width: int) -> int:
         """How many of `width` lanes along a dim lie side by side, from a coordinate that is a multiple of `width`."""
         digits = self.placements[name][dim]
         if not digits or digits[0].stride != 1:
             return 1
         return math.gcd(width, digits[0].size or width)
+
+    def alignment(self, name: str, dim: int) -> int:
+        """What divides the offset of every run along a dim; 0 if there is one run, at offset 0."""
+        steps = [digit.stride for digit in self.memory_order(name) if (digit.dim, digit.radix) != (dim, 1)]
+        return math.gcd(self.tensors[name].offset_alignment, *steps)
 
     def is_large(self, name: str) -> bool:
         """Whether reading a tensor is a matter of bandwidth, rather than of a cached broadcast."""

@@ -87,7 +87,7 @@ def transposed(scalar_type: str, vectors: Sequence[str], width: int, prefix: str
     Each round parts even lanes from odd ones, which a CPU does with one shuffle and a GPU for free.
     """
     statements, height = [], len(vectors)
-    for turn in range(width.bit_length() - 1):
+    for turn in range(width.bit_length() - 1 if height > 1 else 0):
         pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
         halves = [f"({scalar_type}{width})({a}.{half}, {b}.{half})" for half in ("even", "odd") for a, b in pairs]
         vectors = [f"{prefix}{turn}_{place}" for place in range(height)]

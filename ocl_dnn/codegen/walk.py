@@ -29,6 +29,7 @@ class Walk:
     axes: tuple[Axis, ...]  # innermost first
     elements_per_item: int
     device: Abilities
+    repeats: int = 1  # items that a GPU's work-item takes at once, a work-group apart, to have more loads in flight
 
     @property
     def items(self) -> int:
@@ -37,7 +38,7 @@ class Walk:
     @property
     def items_per_group(self) -> int:
         if not self.device.is_cpu:
-            return self.group_size
+            return self.group_size * self.repeats
         share = -(-self.items // (_CPU_GROUPS_PER_UNIT * self.device.compute_units))
         return max(share, -(-_CPU_MIN_ELEMENTS // self.elements_per_item))
 
@@ -54,11 +55,13 @@ class Walk:
         reach = [tile.get(dim, 1) for dim in range(space.rank)]
         for axis in self.axes:
             reach[axis.dim] += axis.step * (axis.count - 1)
+        if self.repeats > 1:
+            reach[self.axes[-1].dim] += 1
         return frozenset(dim for dim in range(space.rank) if reach[dim] > space.padded[dim])
 
 
 def group_size(device: Abilities) -> int:
-    return 1 if device.is_cpu else min(256, 1 << device.max_group_size.bit_length() - 1)
+    return 1 if device.is_cpu else min(128, 1 << device.max_group_size.bit_length() - 1)
 
 
 def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:
@@ -77,6 +80,7 @@ def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:
 
 def patch_axes(space: Space, tile: Mapping[int, int], patch: Mapping[int, int]) -> list[Axis]:
     """Axes that visit `patch[dim]` neighbouring tiles along each of its dims, in its order, before moving on."""
+    patch = {dim: min(n, 1 << (-(-space.padded[dim] // tile.get(dim, 1)) - 1).bit_length()) for dim, n in patch.items()}
     near = [Axis(dim, tile.get(dim, 1), count, fixed=True) for dim, count in patch.items() if count > 1]
     steps = [tile.get(dim, 1) * patch.get(dim, 1) for dim in range(space.rank)]
     order = dict.fromkeys([*patch, *reversed(range(space.rank))])

@@ -1,5 +1,6 @@
 """How wide the vectors of a memory-bound kernel should be."""
 
+import math
 from collections.abc import Iterable
 
 from ..codegen.access import GPU_ACCESS_BYTES
@@ -21,8 +22,10 @@ def fitted(space: Space, name: str, dim: int, width: int) -> int:
     return space.run(name, dim, width) if len(space.placements[name][dim]) > 1 else width
 
 
-def innermost(space: Space, name: str) -> int | None:
-    return next((digit.dim for digit in space.memory_order(name)), None)
+def aligned(space: Space, device: Abilities, name: str, dim: int, width: int) -> int:
+    """As `fitted`, and on a GPU cut to the alignment of the tensor's rows: a split vector costs more than scalars."""
+    width = fitted(space, name, dim, width)
+    return width if device.is_cpu else math.gcd(space.run(name, dim, width), space.alignment(name, dim))
 
 
 def power_of_two_above(count: int) -> int:

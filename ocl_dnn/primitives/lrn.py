@@ -80,7 +80,8 @@ def registers(problem: Lrn | LrnBackward, device: Abilities) -> Plan:
     reads_omega = backward and problem.workspace is not None and len(dims) > 1
     along, width = _lanes(space, device)
     tiles = _tiles(space, device, dims, along, width, window.size, backward)
-    stencil = Stencil(tuple(Side(d, width if d == along else 1, tiles[d], window.before, window.after) for d in dims))
+    reach = dict.fromkeys(dims, (window.before, window.after))
+    stencil = Stencil(tuple(Side(d, width if d == along else 1, n, *reach.get(d, (0, 0))) for d, n in tiles.items()))
     region = stencil.window if not backward else stencil.mirrored if reads_omega else stencil.mirrored_windows
     if math.prod(map(len, region)) > _MAX_LOADS:
         raise Unsupported("the window and its halo do not fit in registers")
@@ -127,23 +128,21 @@ def _space(problem: Lrn | LrnBackward) -> tuple[Space, list[int]]:
 
 
 def _lanes(space: Space, device: Abilities) -> tuple[int, int]:
-    along = space.memory_order("dst")[0].dim
-    return along, lanes.fitted(space, "dst", along, lanes.widest(space, device, space.tensors.keys() - {"workspace"}))
+    along, widest = space.innermost("dst"), lanes.widest(space, device, space.tensors.keys() - {"workspace"})
+    return along, lanes.aligned(space, device, "dst", along, widest)
 
 
 def _tiles(
     space: Space, device: Abilities, dims: list[int], along: int, width: int, size: int, backward: bool
 ) -> dict[int, int]:
-    """Results per work-item along each dim of the window: enough to share the halo, few enough for the registers."""
-    tiles = dict.fromkeys(dims, 1)
-    outer = [dim for dim in dims if dim != along]
+    """Results per work-item along each dim: enough to share the halo and to keep loads in flight, and no more."""
+    tiles, outer = dict.fromkeys(dims, 1), [dim for dim in dims if dim != along]
+    nbytes = width * space.tensors["src"].dtype.itemsize
     if outer:
-        tiles[outer[0]] = min(
-            8 if len(dims) == 1 or device.is_cpu else 4, lanes.power_of_two_above(space.padded[outer[0]])
-        )
-    if len(outer) > 1:
-        tiles[outer[-1]] = 2
-    return tiles
+        tiles[outer[0]] = 4 if len(dims) > 1 and width > 1 else 16 if nbytes < 4 or (backward and width == 1) else 8
+    elif nbytes < 8 and not device.is_cpu and space.rank > 1:
+        tiles[max(dim for dim in range(space.rank) if dim != along)] = 4
+    return {dim: min(tile, lanes.power_of_two_above(space.padded[dim])) for dim, tile in sorted(tiles.items())}
 
 
 def _axes(space: Space, device: Abilities, dims: list[int], along: int, tile: dict[int, int]) -> list[Axis]:

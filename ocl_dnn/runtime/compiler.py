@@ -18,8 +18,6 @@ class Compiler:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
         self._context, self._device = context, device
         self._options = ["-w"]
-        if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-            self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._target = (device.platform.version, device.name, device.version, device.driver_version, *self._options)
         self._programs: LRUCache[str, cl.Program] = LRUCache(512)
         self._lock = threading.Lock()

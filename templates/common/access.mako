@@ -16,8 +16,8 @@ INLINE ${vector} ${name}(const args_t *a, point_t at) {
 % else:
 <% count, ragged = access.count(tensor) %>
     const int count = ${count};
-    const ${vector} bits = ${access.mover("load", tensor, ragged=ragged)}(${kernel.buffer(tensor)} + ${offset_macro(kernel, tensor)}(a, at), count);
-    return ${first_lanes("bits", "count", dtype, width) if ragged and access.zero_outside and kernel.device.nvidia_sm else "bits"};
+    const ${vector} bits = ${access.mover("load", tensor, ragged=ragged)}(${kernel.buffer(tensor)}, ${offset_macro(kernel, tensor)}(a, at), count);
+    return ${first_lanes("bits", "count", dtype, width) if access.zero_outside and access.by_words(tensor, ragged=ragged) else "bits"};
 % endif
 }
 </%def>
@@ -38,7 +38,7 @@ INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits)
 <% count, ragged = access.count(tensor) %>
   % endif
     const int count = ${count};
-    ${access.mover("store", tensor, ragged=ragged)}(${kernel.buffer(tensor, written=True)} + ${offset_macro(kernel, tensor)}(a, at), bits, count);
+    ${access.mover("store", tensor, ragged=ragged)}(${kernel.buffer(tensor, written=True)}, ${offset_macro(kernel, tensor)}(a, at), bits, count);
 % endif
 }
 </%def>

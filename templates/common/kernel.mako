@@ -15,6 +15,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 % endif
 #define GROUP_SIZE ${kernel.group_size}
+#define ON_CPU ${int(kernel.device.is_cpu)}
 #define INLINE_PTX ${kernel.device.nvidia_sm if kernel.device.inline_ptx else 0}
 % for name, text in kernel.defines.items():
 #define ${name} ${text}

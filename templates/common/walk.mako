@@ -23,8 +23,9 @@ INLINE point_t ${name}(const args_t *a, uindex_t rest0) {
 %>\
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
 % if not kernel.device.is_cpu:
-    const index_t item = (index_t)tile * GROUP_SIZE + (index_t)get_local_id(0);
-    if (item < ${items}) visit(a, ${position});
+    const index_t item = (index_t)tile * ${c.times("GROUP_SIZE", walk.repeats)} + (index_t)get_local_id(0);
+<% later = [f", {locator(kernel, walk.axes)}(a, item + {turn} * GROUP_SIZE)" for turn in range(1, walk.repeats)] %>\
+    if (item < ${items}) visit(a, ${position}${"".join(later)});
 % else:
 <% stretch = kernel.size("items_per_group", walk.items_per_group) %>\
     index_t item = tile * ${stretch};
