@@ -61,10 +61,11 @@ INLINE uint ptx_bf16_pair(float low, float high) {
         return as_float##N((as_int##N(nearest) - overshot) | inexact); \
     }
 
-// WORDS_<N>(f, x) lists f of each four bytes of x.
+// WORDS(N, f, x) lists f of each four bytes of x.
 #define WORDS_4(f, x) f(as_uint(x))
 #define WORDS_8(f, x) WORDS_4(f, (x).lo), WORDS_4(f, (x).hi)
 #define WORDS_16(f, x) WORDS_8(f, (x).lo), WORDS_8(f, (x).hi)
+#define WORDS(N, f, x) PASTE(WORDS_, N)(f, x)
 
 // NVIDIA's conversion unit is slow. A byte put below the bits of 2^23 gives a float that needs only a subtraction.
 // The twin is convert_floatN, which also serves below four lanes.
@@ -79,8 +80,8 @@ INLINE float4 ptx_floats_from_bytes(uint word, uint sign_bits, float bias) {
 }
 #define PTX_FROM_CHARS(word) ptx_floats_from_bytes(word, 0x80808080, 128.0f)
 #define PTX_FROM_UCHARS(word) ptx_floats_from_bytes(word, 0, 0.0f)
-#define DEFINE_FLOAT_FROM_CHAR(name, N) INLINE float##N name(char##N x) { return (float##N)(WORDS_##N(PTX_FROM_CHARS, x)); }
-#define DEFINE_FLOAT_FROM_UCHAR(name, N) INLINE float##N name(uchar##N x) { return (float##N)(WORDS_##N(PTX_FROM_UCHARS, x)); }
+#define DEFINE_FLOAT_FROM_CHAR(name, N) INLINE float##N name(char##N x) { return (float##N)(WORDS(N, PTX_FROM_CHARS, x)); }
+#define DEFINE_FLOAT_FROM_UCHAR(name, N) INLINE float##N name(uchar##N x) { return (float##N)(WORDS(N, PTX_FROM_UCHARS, x)); }
 #endif
 
 #if INLINE_PTX

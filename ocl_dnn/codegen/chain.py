@@ -27,9 +27,11 @@ class Epilogue:
     def __init__(self, access: Access, chain: Chain, given: Sequence[str] = ()) -> None:
         self._access, self._chain, self._given = access, chain, given
         self._kernel, self._width = access.kernel, access.width
-        self.value_type = c_type(chain.first.dtype, self._width)
-        self.result_type = c_type(chain.last.dtype, self._width)
         steps = list(chain.steps())
+        # The first stage's type, so that a byte bound for float arithmetic takes no detour through int.
+        self.value_dtype = (steps[0].value if steps else chain.first).dtype
+        self.value_type = c_type(self.value_dtype, self._width)
+        self.result_type = c_type(chain.last.dtype, self._width)
         if any(not value.bounds for value in (chain.first, *(step.value for step in steps))):
             self._kernel.real = chain.real, self._width
         parameters = ", ".join(["a", "at", "value", "result", *(f"{name}_bits" for name in given)])
@@ -40,11 +42,16 @@ class Epilogue:
         """Statements that declare `result` as the chain's value for `value` at a point."""
         return f"{self.result_type} {result}; POST_OP_CHAIN({', '.join(['a', at, value, result, *given])})"
 
+    def bits(self, result: str) -> str:
+        """An expression for a result as dst stores it."""
+        stored = self._kernel.space.tensors["dst"].dtype
+        return conversions.narrowed(self._kernel, result, self._chain.last.dtype, stored, self._width)
+
     def store(self, at: str, result: str) -> str:
-        return self._access.store("dst", at, result, self._chain.last.dtype)
+        return self._access.store_bits("dst", at, self.bits(result))
 
     def _statements(self, steps: Sequence[Step]) -> list[str]:
-        space, dtype = self._kernel.space, self._chain.first.dtype
+        space, dtype = self._kernel.space, self.value_dtype
         early: list[str] = []
         statements = [f"const {self.value_type} stage0 = (value)"]
         for place, step in enumerate(steps):

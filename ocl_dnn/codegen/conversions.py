@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core import dtypes
 from .kernel import Kernel
-from .syntax import c_type, suffix
+from .syntax import c_type
 
 _NARROW_FLOATS = {dtypes.F16: "F16", dtypes.BF16: "BF16"}
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..core.abilities import Abilities
 from .kernel import Kernel
 from .space import Space
 
+WARP = 32  # work-items whose accesses a GPU merges, at the least; only speed may depend on it
 _CPU_GROUPS_PER_UNIT = 16
 _CPU_MIN_ELEMENTS = 1 << 15  # per work-item: below this, waking another core costs more than it saves
 
@@ -30,6 +31,7 @@ class Walk:
     elements_per_item: int
     device: Abilities
     repeats: int = 1  # items that a GPU's work-item takes at once, a work-group apart, to have more loads in flight
+    segment: int = 0  # if set, the size of work-groups that each stay in one row
 
     @property
     def items(self) -> int:
@@ -44,11 +46,18 @@ class Walk:
 
     @property
     def group_size(self) -> int:
-        return group_size(self.device)
+        return self.segment or group_size(self.device)
 
     @property
     def groups(self) -> int:
         return -(-self.items // self.items_per_group)
+
+    def in_segments(self, longest: int) -> "Walk":
+        """The walk with each row cut into equal work-groups of whole warps."""
+        row = self.axes[0]
+        segments = -(-row.count // (longest // WARP * WARP))
+        segment = -(-row.count // (segments * WARP)) * WARP
+        return replace(self, axes=(row._replace(count=segments * segment), *self.axes[1:]), segment=segment)
 
     def overshoots(self, space: Space, tile: Mapping[int, int]) -> frozenset[int]:
         """The dims on which a tile of this walk can reach past dst's padded extent."""
@@ -78,12 +87,17 @@ def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:
     return [axis for axis in axes if axis.count > 1 or not axis.fixed] or [Axis(0, 1, 1)]
 
 
-def patch_axes(space: Space, tile: Mapping[int, int], patch: Mapping[int, int]) -> list[Axis]:
-    """Axes that visit `patch[dim]` neighbouring tiles along each of its dims, in its order, before moving on."""
-    patch = {dim: min(n, 1 << (-(-space.padded[dim] // tile.get(dim, 1)) - 1).bit_length()) for dim, n in patch.items()}
-    near = [Axis(dim, tile.get(dim, 1), count, fixed=True) for dim, count in patch.items() if count > 1]
-    steps = [tile.get(dim, 1) * patch.get(dim, 1) for dim in range(space.rank)]
-    order = dict.fromkeys([*patch, *reversed(range(space.rank))])
+def patch_axes(space: Space, tile: Mapping[int, int], *patches: Mapping[int, int]) -> list[Axis]:
+    """Axes that visit `patch[dim]` neighbouring tiles along each dim of a patch, in its order, before moving on.
+
+    A further patch does the same with whole patches.
+    """
+    steps, near = [tile.get(dim, 1) for dim in range(space.rank)], []
+    for dim, wanted in (side for patch in patches for side in patch.items()):
+        if (count := min(wanted, 1 << (-(-space.padded[dim] // steps[dim]) - 1).bit_length())) > 1:
+            near.append(Axis(dim, steps[dim], count, fixed=True))
+            steps[dim] *= count
+    order = dict.fromkeys([*patches[0], *reversed(range(space.rank))])
     return near + [Axis(dim, steps[dim], -(-space.padded[dim] // steps[dim])) for dim in order]
 
 

@@ -6,6 +6,7 @@
     tensors = kernel.space.tensors
 
     def src(line):
+        first = epilogue.value_dtype
         if "src" not in tensors:
             return f"({epilogue.value_type})({kernel.number('src', first)})"
         if "src" in held:

@@ -21,6 +21,9 @@ INLINE int slot(point_t at) {
 }
 
 INLINE void write(const args_t *a, point_t corner, point_t inside, local const scratch_t *scratch) {
+% if realign:
+    inside.i${row.along} = ${row.realigned(placed("inside"), f"inside.i{row.along}", realign)};
+% endif
     const point_t at = ${placed("inside")};
     const ${c.c_type(dtype, row.width)} bits = ${c.joined(c.c_type(dtype, row.width), [f"scratch[slot(inside) + {lane * box.strides[row.along]}]" for lane in range(row.width)])};
 ${finish(["at"], {name: ["bits"]})}\

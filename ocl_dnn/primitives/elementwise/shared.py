@@ -31,5 +31,5 @@ def render(
     """`row` stores dst. The template brings the `held` inputs into registers by itself."""
     is_copy = not problem.chain.stages and "src" in row.kernel.space.tensors and problem.src.dtype == problem.dst.dtype
     epilogue = None if is_copy else Epilogue(row, problem.chain, [name for name in held if name != "src"])
-    context |= {"row": row, "epilogue": epilogue, "held": held, "first": problem.chain.first.dtype}
+    context |= {"row": row, "epilogue": epilogue, "held": held}
     return row.kernel.plan(f"elementwise/{template}.mako", groups, **context)

@@ -7,7 +7,7 @@ from ...codegen.access import Access
 from ...codegen.kernel import Kernel
 from ...codegen.space import Space
 from ...codegen.syntax import c_type
-from ...codegen.walk import Axis, group_size
+from ...codegen.walk import WARP, Axis, group_size
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
@@ -55,7 +55,9 @@ def staged(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     unsure = frozenset(dim for dim, side in enumerate(sides) if space.padded[dim] % side)
     row, column = Access(kernel, along, width, unsure), Access(kernel, across, height, unsure)
     groups = math.prod(axis.count for axis in box.corners)
-    return render("staged", problem, row, groups, held, scratch=(c_type(dtype), box.slots), box=box, column=column)
+    realign = sides[along] if lanes.splits_sectors(space, along, width) and sides[along] >= 2 * WARP else 0
+    scratch = c_type(dtype), box.slots
+    return render("staged", problem, row, groups, held, scratch=scratch, box=box, column=column, realign=realign)
 
 
 def _wanted(items: int, height: int, itemsize: int) -> int:

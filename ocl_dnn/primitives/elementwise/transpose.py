@@ -21,25 +21,30 @@ def transpose(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     row = space.count(space.memory_order("dst")[0])
     if row < _MIN_ROW or (not device.is_cpu and row <= 16 and problem.dst.is_dense):
         raise Unsupported("dst's rows are so short that gathering them is faster")
-    width = lanes.aligned(space, device, "dst", along, lanes.widest(space, device, space.tensors.keys() - held))
-    height = lanes.fitted(space, held[0], across, lanes.widest(space, device, held))
-    while not device.is_cpu and width * height > _MAX_GPU_TILE:
-        width, height = (width // 2, height) if width > height else (width, height // 2)
+    height, width = _tile(space, device, held, across, along)
     if height < 2:
         raise Unsupported("the input's blocks leave no tile to turn")
     tile = {along: width, across: height}
     if any(digit.size and digit.dim != along for digit in space.memory_order("dst")):
         axes = memory_axes(space, tile)
     else:
-        axes = patch_axes(space, tile, _patch(space, device, tile, along, across))
+        axes = patch_axes(space, tile, *_patch(space, device, tile, along, across))
     walk = Walk(tuple(axes), width * height, device)
     kernel = Kernel(f"{problem.name}_transpose_{height}x{width}", device, space, walk.group_size)
     rows, columns = (Access(kernel, dim, tile[dim], walk.overshoots(space, tile)) for dim in (along, across))
     return render("transpose", problem, rows, walk.groups, held, walk=walk, column=columns)
 
 
+def _tile(space: Space, device: Abilities, held: list[str], across: int, along: int) -> tuple[int, int]:
+    width = lanes.aligned(space, device, "dst", along, lanes.widest(space, device, space.tensors.keys() - held))
+    height = lanes.fitted(space, held[0], across, lanes.widest(space, device, held))
+    while not device.is_cpu and width * height > _MAX_GPU_TILE:
+        width, height = (width // 2, height) if width > height else (width, height // 2)
+    return height, width
+
+
 def _patch(space: Space, device: Abilities, tile: dict[int, int], along: int, across: int) -> dict[int, int]:
     """Tiles to take together, so that dst and the inputs are both met in whole cache lines."""
     if device.is_cpu:
-        return {along: 4, across: 4}
-    return {along: min(32, _LINE_BYTES // (tile[along] * space.tensors["dst"].dtype.itemsize)), across: 8}
+        return [{along: 4, across: 4}]
+    return [{along: min(32, _LINE_BYTES // (tile[along] * space.tensors["dst"].dtype.itemsize)), across: 8}]
