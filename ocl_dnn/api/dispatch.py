@@ -12,7 +12,7 @@ from ..core.desc import MAX_LANES, NUMBER_TYPES, dense_desc, describe_number
 from ..core.errors import DeviceError, InvalidArgument
 from ..core.layout import Layout
 from ..core.problems import elementwise
-from ..core.problems.base import Call, Problem
+from ..core.problems.base import Call, Problem, operand_name
 from ..primitives import Refusals, plans
 from ..runtime.engine import Engine
 from ..runtime.launch import Executable
@@ -56,7 +56,7 @@ def dispatch(
         elif isinstance(value, NUMBER_TYPES) and len(descs) >= (count if numbers_from is None else numbers_from):
             value, desc = describe_number(value)
         else:
-            value = as_tensor(value, engine, f"input {len(descs)}" if len(descs) < count else "a post-op's operand")
+            value = as_tensor(value, engine, operand_name(build, len(descs)))
             desc = value.desc
         operands.append(value)
         descs.append(desc)
@@ -74,7 +74,7 @@ def dispatch(
 def submit_safely(problem: Problem, operands: list[Any], engine: Engine, outputs: list[Tensor]) -> list[Tensor]:
     """As `submit`, after copying the inputs that writing dst could change before they are read."""
     for place in _overlapping(problem, operands, outputs[0]):
-        operands[place] = _clone(operands[place])
+        operands[place] = clone(operands[place])
     return submit(problem, operands, engine, outputs)
 
 
@@ -124,7 +124,7 @@ def copy(tensor: Tensor, layout: Layout) -> Tensor:
     return dispatch(elementwise.reorder, (), (tensor,), layout=layout)[0]
 
 
-def _clone(tensor: Tensor) -> Tensor:
+def clone(tensor: Tensor) -> Tensor:
     """A copy under the very same description, gaps and alignment included, so that it fits the same problem."""
     low, high = (0, tensor.nbytes) if tensor.desc.compensation else tensor.desc.span
     offset = tensor.offset and -low + (tensor.offset + low) % MAX_LANES + MAX_LANES

@@ -10,10 +10,12 @@ import typer
 import ocl_dnn as dnn
 
 from ..api.dispatch import prepare
-from ..primitives import Refusals, check_implementation_name, plans
+from ..core import checks, dtypes
+from ..core.problems.base import Problem
+from ..primitives import IMPLEMENTATIONS, Refusals, plans
 from ..runtime.devices import choose_device, read_abilities
 from .job import make_job
-from .measure import copy_rate, disagreement, seconds_per_call
+from .measure import copy_rate, disagreement, operations, seconds_per_call
 from .primitives import PRIMITIVES
 
 app = typer.Typer(help="oneDNN's primitives on any OpenCL device.", no_args_is_help=True, add_completion=False)
@@ -77,6 +79,8 @@ def run(
         job = make_job(
             primitive, words, dtype=dtype, layout=layout, chain=chain, dst_dtype=dst_dtype, dst_layout=dst_layout
         )
+        problem = job.problem()
+        _check_implementation(implementation, problem)
         wanted = _as_tuple(job(dnn.reference))
         out = job.arguments.get("out")
         inputs = [tensor for tensor in job.tensors() if tensor is not out]
@@ -89,11 +93,11 @@ def run(
         program = dnn.compile(call, *inputs, implementation=implementation)
         results = _as_tuple(program(*inputs)) if out is None else (out, *program(*inputs))
         error, allowed = max(
-            (disagreement(np.asarray(got), want) for got, want in zip(results, wanted, strict=True)),
+            (disagreement(np.asarray(got), want, problem) for got, want in zip(results, wanted, strict=True)),
             key=lambda pair: pair[0] - pair[1],
         )
         print(f"device:         {engine.device.name}")
-        print(f"dispatch:       {prepare(job.graph().nodes[0].problem, engine, implementation).report}")
+        print(f"dispatch:       {prepare(problem, engine, implementation).report}")
         print(
             f"implementation: {', '.join(f'{k.implementation} ({k.name})' for k in program.kernels) or 'none needed'}"
         )
@@ -104,6 +108,9 @@ def run(
         rate, limit = job.bytes_moved() / seconds, copy_rate(engine)
         print(f"time:           {seconds * 1e6:.1f} us")
         print(f"bandwidth:      {rate / 1e9:.1f} GB/s, {rate / limit:.0%} of the copy rate of {limit / 1e9:.1f} GB/s")
+        if count := operations(problem):
+            unit = "TFLOP/s" if any(dtypes.is_float(job.arguments[side].dtype) for side in "ab") else "TOP/s"
+            print(f"arithmetic:     {count / seconds / 1e12:.3g} {unit}")
 
 
 @app.command()
@@ -120,11 +127,10 @@ def source(
     implementation: Implementation = None,
 ) -> None:
     """Print the OpenCL C that `run` would compile."""
-    if implementation is not None:
-        check_implementation_name(implementation)
     with dnn.Engine(device, portable=portable) as engine:
         options = {"dtype": dtype, "layout": layout, "dst_dtype": dst_dtype, "dst_layout": dst_layout}
-        problem = make_job(primitive, words, chain=chain, with_values=False, **options).graph().nodes[0].problem
+        problem = make_job(primitive, words, chain=chain, with_values=False, **options).problem()
+    _check_implementation(implementation, problem)
     refusals = Refusals(problem)
     for _, plan in plans(problem, engine.abilities, refusals, implementation):
         print("\n".join(kernel.source for kernel in plan.kernels), end="")
@@ -137,6 +143,11 @@ def main() -> None:
         app()
     except dnn.Error as error:
         sys.exit(f"error: {error}")
+
+
+def _check_implementation(name: str | None, problem: Problem) -> None:
+    if name is not None:
+        checks.choice("--implementation", name, IMPLEMENTATIONS[type(problem)])
 
 
 def _as_tuple(result: object) -> tuple:

@@ -11,7 +11,9 @@ import numpy as np
 import ocl_dnn as dnn
 
 from ..core import checks, dtypes
+from ..core.desc import TensorDesc
 from ..core.errors import InvalidArgument
+from ..core.problems.base import Problem
 from ..graph.constants import Constants
 from ..graph.recording import Graph, record
 from . import syntax
@@ -49,9 +51,12 @@ class Job:
         engine = dnn.default_engine()
         return record(self, (), engine, Constants(engine))
 
+    def problem(self) -> Problem:
+        return self.graph().nodes[0].problem
+
     def bytes_moved(self) -> int:
         """Each input read once and each output written once."""
-        return sum(tensor.nbytes for tensor in (*self.tensors(), *self.graph().nodes[0].outputs))
+        return sum(tensor.nbytes for tensor in self.tensors()) + sum(size for _, size in self.problem().output_sizes)
 
 
 def make_job(
@@ -82,7 +87,7 @@ def make_job(
         return job
     if "post_ops" not in inspect.signature(getattr(dnn, primitive)).parameters:
         raise InvalidArgument(f"{primitive} takes no chain")
-    bare = job.graph().nodes[0].outputs[0]
+    bare = job.problem().dst
     stages = syntax.chain(chain, lambda word, stage: maker.operand(word, stage, bare, inputs[0].dtype))
     arguments = arguments | {"post_ops": stages}
     if any(stage.kind == "sum" for post_op in stages for stage in post_op.stages):
@@ -120,10 +125,10 @@ class _Maker:
         dtype = dtypes.as_dtype(next(iter(own), None) or dtype or (dtypes.F32 if like is None else like.dtype))
         return self.random(shape, dtype, own[1] if len(own) > 1 else layout)
 
-    def operand(self, word: str, stage: str, result: dnn.Tensor, dtype: np.dtype) -> dnn.Tensor:
+    def operand(self, word: str, stage: str, result: TensorDesc, dtype: np.dtype) -> dnn.Tensor:
         if word == "full":
             return self.random(result.shape, dtype, result.layout)
-        channels = (*result.shape[1:2], *[1] * (result.ndim - 2))
+        channels = (*result.shape[1:2], *[1] * (len(result.shape) - 2))
         shape = channels if word == "channel" else syntax.shape(word)
         if shape is None:
             return dnn.asarray(syntax.array_file(word))
@@ -134,7 +139,7 @@ class _Maker:
         if not self._with_values:
             return tensor
         count = min(math.prod(shape), _RANDOM_PERIOD)
-        values = self._rng.uniform(0.02, 0.1, count) if is_scale else self._rng.standard_normal(count)
+        values: np.ndarray = self._rng.uniform(0.02, 0.1, count) if is_scale else self._rng.standard_normal(count)
         if not dtypes.is_float(dtype):
             values = values > 0 if dtype == dtypes.BOOL else 40 * values + (128 if dtype == dtypes.U8 else 0)
         return dnn.asarray(np.resize(dtypes.convert(values, dtype), shape), layout=layout)

@@ -8,11 +8,14 @@ import numpy as np
 import pyopencl as cl
 
 from ..core import dtypes
+from ..core.problems.base import Problem
+from ..core.problems.matmul import Matmul
 from ..runtime.engine import Engine
 
 _COPY = "kernel void copy(global const {0} *from, global {0} *to) {{ to[get_global_id(0)] = from[get_global_id(0)]; }}"
 _COPY_BYTES = 1 << 30
 _TOLERANCES = {dtypes.F64: 1e-10, dtypes.F32: 1e-4, dtypes.F16: 2e-3, dtypes.BF16: 1.6e-2}
+_TF32_TOLERANCE = 8e-3
 
 
 def seconds_per_call(call: Callable[[], object], wait: Callable[[], object], budget: float = 0.1) -> float:
@@ -44,8 +47,13 @@ def copy_rate(engine: Engine) -> float:
     return 2 * nbytes / seconds_per_call(lambda: cl.enqueue_nd_range_kernel(*command), engine.finish)
 
 
-def disagreement(got: np.ndarray, want: np.ndarray) -> tuple[float, float]:
-    """The largest error, and the largest that rounding explains.
+def operations(problem: Problem) -> int:
+    """The multiplications and additions of a product; 0 for a primitive that only memory limits."""
+    return 2 * problem.dst.size * problem.a.shape[-1] if isinstance(problem, Matmul) else 0
+
+
+def disagreement(got: np.ndarray, want: np.ndarray, problem: Problem | None = None) -> tuple[float, float]:
+    """The largest error, and the largest that rounding explains: in want's dtype, and on the way through `problem`.
 
     For floats it is relative to |want| plus want's typical size; for integers it is in steps.
     """
@@ -59,4 +67,12 @@ def disagreement(got: np.ndarray, want: np.ndarray) -> tuple[float, float]:
         if is_float and errors.size:
             errors /= abs(want[differs]) + np.mean(abs(want), where=np.isfinite(want))
     largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
-    return largest, _TOLERANCES.get(dtype, float(dtype != dtypes.BOOL))
+    return largest, _tolerance(dtype, problem)
+
+
+def _tolerance(dtype: np.dtype, problem: Problem | None) -> float:
+    if not dtypes.is_float(dtype):
+        return 0 if dtype == dtypes.BOOL or (problem and problem.chain.last.bounds) else 1
+    if isinstance(problem, Matmul) and problem.accumulator == dtypes.F32:
+        return max(_TOLERANCES[dtype], _TF32_TOLERANCE if problem.math == "tf32" else _TOLERANCES[dtypes.F32])
+    return _TOLERANCES[dtype]

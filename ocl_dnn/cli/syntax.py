@@ -63,10 +63,10 @@ def chain(text: str, operand: Callable[[str, str], Any]) -> list[PostOp]:
         make = post.eltwise if name in DEFAULTS else _WITH_OPERANDS.get(name, post.binary)
         values: list[Any] = [] if name in _WITH_OPERANDS else [name]
         for argument in arguments:
-            value = number(argument)
-            if value is None:
-                value = argument if name in DEFAULTS or len(values) == 2 else operand(argument, name)
-            values.append(value)
+            if (value := number(argument)) is not None:
+                values.append(value)
+            else:
+                values.append(argument if name in DEFAULTS or len(values) == 2 else operand(argument, name))
         try:
             inspect.signature(make).bind(*values)
         except TypeError as error:

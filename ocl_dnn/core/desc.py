@@ -1,7 +1,6 @@
 """Descriptions of operands: all that a plan may depend on, and none of their data."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,9 +109,9 @@ def describe_number(value: Any) -> tuple[Number, NumberDesc]:
     return value, _SMALL_NUMBER if abs(value) <= 2**15 else _LARGE_NUMBER
 
 
-def as_shape(shape: Any) -> tuple[int, ...]:
-    extents = tuple(shape) if isinstance(shape, Iterable) else (shape,)
-    return tuple(checks.integer("an extent of shape", extent, 0, 2**62) for extent in extents)
+def as_shape(shape: Any, minimum: int = 0) -> tuple[int, ...]:
+    extents = shape if np.iterable(shape) else (shape,)
+    return tuple(checks.integer("an extent of shape", extent, minimum, 2**62) for extent in extents)
 
 
 def check_rank(shape: tuple[int, ...]) -> None:

@@ -23,6 +23,11 @@ class Layout(str):
     order: tuple[int, ...]  # dims, outermost first
     blocks: tuple[tuple[int, int], ...]  # (size, dim), outermost first
 
+    def __new__(cls, tag: str) -> "Layout":
+        if not isinstance(tag, str):
+            raise InvalidArgument(f"layout is {tag!r}; it must be a tag such as 'nhwc' or 'nChw16c'")
+        return _parse(str(tag))
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, str) and not isinstance(other, Layout):
             try:
@@ -56,7 +61,7 @@ class Layout(str):
 def make_layout(order: tuple[int, ...], blocks: tuple[tuple[int, int], ...] = ()) -> Layout:
     blocked = {dim for _, dim in blocks}
     letters = "".join(ascii_lowercase[dim].upper() if dim in blocked else ascii_lowercase[dim] for dim in order)
-    layout = Layout(letters + "".join(f"{size}{ascii_lowercase[dim]}" for size, dim in blocks))
+    layout = str.__new__(Layout, letters + "".join(f"{size}{ascii_lowercase[dim]}" for size, dim in blocks))
     layout.order, layout.blocks = order, blocks
     return layout
 
@@ -74,9 +79,7 @@ def strided_layout(shape: Sequence[int], strides: Sequence[int]) -> Layout:
 
 
 def as_layout(tag: Any, rank: int) -> Layout:
-    if not isinstance(tag, str):
-        raise InvalidArgument(f"layout is {tag!r}; it must be a tag such as 'nhwc' or 'nChw16c'")
-    layout = _parse(str(tag))
+    layout = Layout(tag)
     if len(layout.order) != rank:
         raise InvalidArgument(f"layout {tag!r} has {len(layout.order)} dims, but the tensor has {rank}")
     return layout

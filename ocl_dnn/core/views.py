@@ -1,14 +1,13 @@
 """Views of a tensor description: transposing, basic slicing and reshaping."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import checks
-from .desc import TensorDesc, check_rank, dense_desc
+from .desc import TensorDesc, as_shape, check_rank, dense_desc
 from .errors import InvalidArgument, InvalidIndex
 from .layout import make_layout, strided_layout
 
@@ -19,8 +18,8 @@ def transposed(desc: TensorDesc, axes: Sequence[int] | None) -> TensorDesc:
     try:
         dims = tuple(reversed(range(rank))) if axes is None else normalize_axis_tuple(axes, rank)
     except (TypeError, ValueError):
-        dims = ()
-    if len(dims) != rank:
+        dims = None
+    if dims is None or len(dims) != rank:
         raise InvalidArgument(f"axes {axes} are not a permutation of the {rank} dims")
     return _rearranged(desc, [(dim, desc.shape[dim], desc.strides[dim]) for dim in dims])
 
@@ -53,8 +52,7 @@ def sliced(desc: TensorDesc, key: Any) -> tuple[TensorDesc, int]:
 
 def resolved_shape(desc: TensorDesc, shape: Any) -> tuple[int, ...]:
     """A reshape's target, with its -1 filled in."""
-    extents = shape if isinstance(shape, Iterable) else (shape,)
-    wanted = tuple(checks.integer("an extent of shape", extent, -1, 2**62) for extent in extents)
+    wanted = as_shape(shape, minimum=-1)
     known = math.prod(extent for extent in wanted if extent != -1)
     result = wanted
     if wanted.count(-1) == 1 and known:

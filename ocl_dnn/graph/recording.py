@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..api.dispatch import copy
+from ..api.dispatch import clone, copy
 from ..api.intake import as_tensor
 from ..api.recorder import active
 from ..api.tensor import Tensor
@@ -70,31 +70,39 @@ class _Recorder:
     def __init__(self, engine: Engine, constants: Constants) -> None:
         self.engine, self._constants = engine, constants
         self.nodes: list[Node] = []
+        self.allocated: set[Storage] = set()
 
     def allocate(self, nbytes: int) -> Storage:
         self.engine.pool.check_size(nbytes)
-        return Placeholder(nbytes)
+        self.allocated.add(storage := Placeholder(nbytes))
+        return storage
 
     def upload(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage:
         return Placeholder(data.size, self._constants.of_array(data, source, dtype))
 
     def record(self, problem: Problem, operands: list[Any]) -> None:
+        for storage in (value.storage for value in operands if isinstance(value, Tensor)):
+            if isinstance(storage, Placeholder) and not storage.initial and storage not in self.allocated:
+                raise InvalidArgument(
+                    "fn uses a Tensor that was made while compile() recorded something else, and has no values; "
+                    "make it before compile(), or pass it as an input"
+                )
         self.nodes.append(Node(problem, operands))
 
 
 def record(fn: Callable[..., Any], examples: Sequence[Tensor], engine: Engine, constants: Constants) -> Graph:
+    recorder, outer = _Recorder(engine, constants), active.recorder
     inputs = [
-        Tensor(x.desc, Placeholder(0), engine, x.offset and _FAR + x.offset % MAX_LANES, x.is_reshaped_copy)
+        Tensor(x.desc, recorder.allocate(0), engine, x.offset and _FAR + x.offset % MAX_LANES, x.is_reshaped_copy)
         for x in examples
     ]
 
     def fresh(value: Any) -> Tensor:
         tensor = as_tensor(value, engine, "what fn returns")
-        storage = tensor.storage
-        made_here = isinstance(storage, Placeholder) and not storage.initial
-        return tensor if made_here and all(storage is not x.storage for x in inputs) else copy(tensor, tensor.layout)
+        if tensor.storage in recorder.allocated and all(tensor.storage is not x.storage for x in inputs):
+            return tensor
+        return clone(tensor) if tensor.desc.compensation else copy(tensor, tensor.layout)
 
-    recorder, outer = _Recorder(engine, constants), active.recorder
     constants.begin_recording()
     active.recorder = recorder
     try:

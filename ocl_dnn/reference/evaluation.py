@@ -9,7 +9,7 @@ from ..core import dtypes
 from ..core.chain import Stage, unpack
 from ..core.desc import NUMBER_TYPES, dense_desc, describe_number
 from ..core.eltwise import CLIPS
-from ..core.problems.base import Call, Problem
+from ..core.problems.base import Call, Problem, operand_name
 from .functions import FORWARD, SLOPE, SLOPE_FROM_DST, times
 
 P = TypeVar("P", bound=Problem)
@@ -47,9 +47,12 @@ class Evaluation(Generic[P]):
         structure, post_operands = unpack(() if post_ops is None else post_ops)
         count = len(inputs)
         first_number = count if numbers_from is None else numbers_from
-        described = [_describe(value, place >= first_number) for place, value in enumerate((*inputs, *post_operands))]
+        described = [
+            _describe(value, operand_name(build, place), may_be_number=place >= first_number)
+            for place, value in enumerate((*inputs, *post_operands))
+        ]
         descs = tuple(desc for _, desc in described)
-        self._old, out_desc = _describe(out, may_be_number=False)
+        self._old, out_desc = _describe(out, "out", may_be_number=False)
         if out_desc and isinstance(layout, str):
             out_desc = dense_desc(out_desc.shape, out_desc.dtype, layout)
         call = Call(descs[:count], structure, descs[count:], dtype, layout, getattr(out, "desc", out_desc))
@@ -82,15 +85,23 @@ class Evaluation(Generic[P]):
         return dtypes.convert(values, self.problem.chain.real).astype(dtypes.F64)
 
 
-def _describe(value: Any, may_be_number: bool) -> tuple[Any, Any]:
+def _describe(value: Any, name: str, may_be_number: bool) -> tuple[Any, Any]:
     if value is None:
         return None, None
     if may_be_number and isinstance(value, NUMBER_TYPES):
         number, desc = describe_number(value)
         return np.array(number), desc
-    array = dtypes.host_array(value.get() if hasattr(value, "base_data") else value, "an operand")
-    dtype = dtypes.as_dtype(array.dtype, "the dtype of an operand")
+    array = dtypes.host_array(_fetched(value) if hasattr(value, "base_data") else value, name)
+    dtype = dtypes.as_dtype(array.dtype, f"the dtype of {name}")
     return array.astype(dtype, copy=False), dense_desc(array.shape, dtype)
+
+
+def _fetched(array: Any) -> np.ndarray:
+    """A pyopencl array's values. Its own get() refuses strides with gaps."""
+    if not array.size:
+        return np.empty(array.shape, array.dtype)
+    whole = type(array)(array.queue, array.base_data.size, np.uint8, data=array.base_data, events=array.events)
+    return np.ndarray(array.shape, array.dtype, whole.get(), array.offset, array.strides)
 
 
 def _stage(stage: Stage, parameters: tuple[Any, ...], value: np.ndarray, operands: list[np.ndarray]) -> np.ndarray:

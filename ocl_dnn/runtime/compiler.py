@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-import warnings
+import weakref
+from typing import Any
 
 import pyopencl as cl
 from cachetools import LRUCache
@@ -13,54 +14,66 @@ from . import cache, hopper
 
 log = logging.getLogger("ocl_dnn.compiler")
 
+_OPTIONS = "-w"
+
 
 class Compiler:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
         self._context, self._device = context, device
-        self._options = ["-w"]
-        self._target = (device.platform.version, device.name, device.version, device.driver_version, *self._options)
+        self._target = (device.platform.version, device.name, device.version, device.driver_version, _OPTIONS)
         self._programs: LRUCache[str, cl.Program] = LRUCache(512)
         self._lock = threading.Lock()
+        # One per source in progress, so that threads build different sources at once, and each source once.
+        self._source_locks: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self.builds = 0  # programs compiled from source
 
     def program(self, name: str, source: str) -> cl.Program:
         key = cache.cache_key(source, *self._target)
         with self._lock:
-            program = self._programs.get(key)
-        if program is None:
-            program = self._from_disk(key) or self._from_source(key, name, source)
+            source_lock = self._source_locks.setdefault(key, threading.RLock())
+        with source_lock:
             with self._lock:
-                self._programs[key] = program
+                program = self._programs.get(key)
+            if program is None:
+                program = self._from_disk(key) or self._from_source(key, name, source)
+                with self._lock:
+                    self._programs[key] = program
         return program
 
     def _from_disk(self, key: str) -> cl.Program | None:
         binary = cache.read(key)
         try:
-            return self._from_binary(binary) if binary else None
-        except cl.Error:
+            return self._build([self._device], [binary]) if binary else None
+        except (cl.Error, DeviceError):
             return None
-
-    def _from_binary(self, binary: bytes) -> cl.Program:
-        return self._build(cl.Program(self._context, [self._device], [binary]))
 
     def _from_source(self, key: str, name: str, source: str) -> cl.Program:
         start = time.perf_counter()
         try:
-            program = self._build(cl.Program(self._context, source))
+            program = self._build(source)
             binary = program.binaries[program.devices.index(self._device)]
             if hopper.needs_retargeting(source):
                 binary = hopper.retargeted(binary)
-                program = self._from_binary(binary)
-        except cl.Error as error:
+                program = self._build([self._device], [binary])
+        except (cl.Error, DeviceError) as error:
             path = cache.save_source(key, source)
             saved = f"; its source is saved as {path}" if path else ""
             raise DeviceError(f"could not build {name} for {self._device.name}{saved}\n{error}") from error
         cache.write(key, binary)
-        self.builds += 1
+        with self._lock:
+            self.builds += 1
         log.debug("compiled %s in %.0f ms", name, 1e3 * (time.perf_counter() - start))
         return program
 
-    def _build(self, program: cl.Program) -> cl.Program:
-        # pyopencl warns of any build log, and NVIDIA's driver always writes one.
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return program.build(self._options, [self._device], cache_dir=False)
+    def _build(self, *origin: Any) -> cl.Program:
+        """From a source, or from devices and their binaries.
+
+        pyopencl's public build adds options from the environment, which the cache key would miss. It also warns of
+        NVIDIA's ever-present log, and no warning can be silenced for one thread alone.
+        """
+        program = cl._cl._Program(self._context, *origin)
+        try:
+            program._build(options=_OPTIONS.encode(), devices=[self._device])
+        except cl.Error as error:
+            raise DeviceError(f"{error}\n{program.get_build_info(self._device, cl.program_build_info.LOG)}") from error
+        return cl.Program(program)

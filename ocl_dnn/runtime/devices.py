@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,38 +30,38 @@ def devices() -> list[cl.Device]:
     return list(_usable())
 
 
-def choose_device(wanted: cl.Device | int | str | None) -> cl.Device:
+def choose_device(wanted: cl.Device | int | str | None, name: str = "device") -> cl.Device:
     claim_driver()
     if isinstance(wanted, cl.Device):
         if failure := _failure(wanted):
             raise DeviceError(f"{wanted.name} does not work: {failure}")
         return wanted
-    if isinstance(wanted, str) and wanted.isascii() and wanted.isdigit():
+    if isinstance(wanted, str) and re.fullmatch("[0-9]{1,2}", wanted):  # a longer number is a name, such as 4090
         wanted = int(wanted)
-    if isinstance(wanted, bool) or not isinstance(wanted, int | str | None):
-        raise InvalidArgument(f"device is {wanted!r}; it must be a pyopencl device, an index or part of a name")
+    if isinstance(wanted, bool) or not isinstance(wanted, int | np.integer | str | None):
+        raise InvalidArgument(f"{name} is {wanted!r}; it must be a pyopencl device, an index or part of a name")
     seen = []
     for index, device in enumerate(_usable()):
-        name = f"{device.name} ({device.platform.name})"
-        if wanted in (None, index) or (isinstance(wanted, str) and wanted.lower() in name.lower()):
+        title = f"{device.name} ({device.platform.name})"
+        if wanted in (None, index) or (isinstance(wanted, str) and wanted.lower() in title.lower()):
             return device
-        seen.append(f"{index}: {name}")
+        seen.append(f"{index}: {title}")
     if seen:
-        raise InvalidArgument(f"device is {wanted!r}, but the devices are {'; '.join(seen)}")
+        raise InvalidArgument(f"{name} is {wanted!r}, but the devices are {'; '.join(seen)}")
     broken = "".join(f"{device.name} is listed, but {_failure(device)}. " for device in _listed())
     raise DeviceError(f"no working OpenCL device was found. {broken}{_INSTALL_HINT}")
 
 
-def device_from_environment() -> cl.Device | str | None:
-    if name := os.environ.get("OCL_DNN_DEVICE"):
-        return name
-    if choice := os.environ.get("PYOPENCL_CTX"):
-        claim_driver()
+def default_device() -> cl.Device:
+    """The one that the environment names, or else the best."""
+    if wanted := os.environ.get("OCL_DNN_DEVICE"):
+        return choose_device(wanted, "OCL_DNN_DEVICE")
+    if (choice := os.environ.get("PYOPENCL_CTX")) and _listed():
         try:
-            return cl.choose_devices(interactive=False, answers=choice.split(":"))[0]
+            return choose_device(cl.choose_devices(interactive=False, answers=choice.split(":"))[0])
         except (cl.Error, RuntimeError) as error:
             raise DeviceError(f"PYOPENCL_CTX is {choice!r}, which names no device: {error}") from error
-    return None
+    return choose_device(None)
 
 
 def read_abilities(device: cl.Device, portable: bool) -> Abilities:

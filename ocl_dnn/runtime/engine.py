@@ -13,7 +13,7 @@ from cachetools import LRUCache
 
 from ..core.errors import InvalidArgument
 from .compiler import Compiler
-from .devices import choose_device, device_from_environment, read_abilities
+from .devices import choose_device, default_device, read_abilities
 from .guard import ForkedLock, claim_driver, driver_call
 from .memory import Pool, Storage
 from .transfers import DirectTransfers, PinnedTransfers
@@ -35,7 +35,7 @@ class Engine:
     ) -> None:
         claim_driver()
         if queue is None:
-            chosen = choose_device(device_from_environment() if device is None else device)
+            chosen = default_device() if device is None else choose_device(device)
             with driver_call(f"open {chosen.name}"):
                 queue = cl.CommandQueue(cl.Context([chosen]))
         elif not isinstance(queue, cl.CommandQueue):

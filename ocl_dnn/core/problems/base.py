@@ -1,8 +1,9 @@
 """What all problems share: a chain, a destination, and the rules that derive them from a call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -59,6 +60,25 @@ class Problem:
         return f"{self.title} {inputs} -> {self.dst}" + (f" chain {self.chain}" if self.chain.stages else "")
 
 
+Build = TypeVar("Build", bound=Callable[..., Problem])
+_INPUT_NAMES: dict[Callable[..., Problem], tuple[str, ...]] = {}
+
+
+def takes(*names: str) -> Callable[[Build], Build]:
+    """Note what the public function calls the inputs from which a problem is built, for errors to name them."""
+
+    def register(build: Build) -> Build:
+        _INPUT_NAMES[build] = names
+        return build
+
+    return register
+
+
+def operand_name(build: Callable[..., Problem], place: int) -> str:
+    names = _INPUT_NAMES[build]
+    return names[place] if place < len(names) else "a post-op's operand"
+
+
 def chain_and_dst(
     call: Call,
     shape: tuple[int, ...],
@@ -95,6 +115,15 @@ def same_shape(name: str, desc: TensorDesc, other_name: str, other: TensorDesc) 
         raise InvalidArgument(f"{name} has shape {desc.shape}, but {other_name} has {other.shape}")
 
 
+def check_broadcast(name: str, operand: OperandDesc, shape: tuple[int, ...], target: str = "the result's") -> None:
+    extents = zip(reversed(operand.shape), reversed(shape), strict=False)
+    if len(operand.shape) > len(shape) or any(own not in (1, extent) for own, extent in extents):
+        raise InvalidArgument(
+            f"{name} has shape {operand.shape}, which does not broadcast to {target} {shape}; "
+            "dims align at the right, as in NumPy"
+        )
+
+
 def required(name: str, desc: TensorDesc | None) -> TensorDesc:
     if desc is None:
         raise InvalidArgument(f"{name} is None; it must be an array or a Tensor")
@@ -125,12 +154,7 @@ def _check_post_operands(call: Call, shape: tuple[int, ...]) -> None:
         for role, operand in named:
             if operand is None:
                 raise InvalidArgument(f"the {role} of post-op {place} is None; it must be a number or an array")
-            extents = zip(reversed(operand.shape), reversed(shape), strict=False)
-            if len(operand.shape) > len(shape) or any(own not in (1, extent) for own, extent in extents):
-                raise InvalidArgument(
-                    f"the {role} of post-op {place} has shape {operand.shape}, which does not broadcast to the "
-                    f"result's {shape}; dims align at the right, as in NumPy"
-                )
+            check_broadcast(f"the {role} of post-op {place}", operand, shape)
     if with_tensors > MAX_POST_OPS_WITH_TENSORS:
         raise InvalidArgument(f"{with_tensors} post-ops have tensor operands; the limit is {MAX_POST_OPS_WITH_TENSORS}")
 

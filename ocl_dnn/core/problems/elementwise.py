@@ -11,7 +11,7 @@ from ..chain import BINARY_ALGS, COMPARISONS, Stage, Value
 from ..desc import Compensation, NumberDesc, OperandDesc, TensorDesc
 from ..eltwise import GRADIENT_FROM_DST, as_function
 from ..errors import InvalidArgument
-from .base import Call, Problem, chain_and_dst, required, same_shape
+from .base import Call, Problem, chain_and_dst, required, same_shape, takes
 
 COMPENSATIONS = ("s8s8", "asymmetric")
 
@@ -34,12 +34,14 @@ class Elementwise(Problem):
         return self.name
 
 
+@takes("x")
 def eltwise(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise:
     src = required("x", call.inputs[0])
     stage = Stage("eltwise", *as_function(alg, alpha, beta))
     return _problem("eltwise", call, src, src.shape, src.dtype, src, stage)
 
 
+@takes("diff_dst", "src", "dst")
 def eltwise_backward(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise:
     diff_dst, src, dst = required("diff_dst", call.inputs[0]), *call.inputs[1:]
     function = as_function(alg, alpha, beta)
@@ -55,6 +57,7 @@ def eltwise_backward(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise
     return _problem("eltwise_backward", call, diff_dst, saved.shape, diff_dst.dtype, diff_dst, stage, saved)
 
 
+@takes("a", "b")
 def binary(call: Call, alg: Any) -> Elementwise:
     alg = checks.choice("alg", alg, BINARY_ALGS)
     a, b = required("a", call.inputs[0]), required("b", call.inputs[1])
@@ -70,6 +73,7 @@ def binary(call: Call, alg: Any) -> Elementwise:
     return _problem("binary", call, a, shape, dtype, like, Stage("binary", alg), b, promoted=promoted)
 
 
+@takes("x")
 def reorder(call: Call, compensation: Any = (), groups: Any = False) -> Elementwise:
     src = required("x", call.inputs[0])
     trailer = _as_compensation(compensation, bool(groups), src)
@@ -88,6 +92,7 @@ def copy(src: TensorDesc, dst: TensorDesc) -> Elementwise:
     return reorder(Call((src,), out=dst))
 
 
+@takes("value")
 def fill(call: Call) -> Elementwise:
     """Write a number all over `out`."""
     assert call.out is not None

@@ -7,7 +7,7 @@ from .. import checks, dtypes
 from ..chain import Chain, Value
 from ..desc import OperandDesc, TensorDesc, dense_desc
 from ..errors import InvalidArgument
-from .base import Call, Problem, chain_and_dst, required, same_shape
+from .base import Call, Problem, chain_and_dst, required, same_shape, takes
 
 MAX_SIZE = 2**20
 
@@ -59,13 +59,15 @@ class LrnBackward(Problem):
 
     @property
     def inputs(self) -> dict[str, OperandDesc]:
-        return {"diff_dst": self.diff_dst, "src": self.src} | ({"workspace": self.workspace} if self.workspace else {})
+        inputs = {"diff_dst": self.diff_dst, "src": self.src, "workspace": self.workspace}
+        return {name: desc for name, desc in inputs.items() if desc is not None}
 
     @property
     def title(self) -> str:
         return "lrn_backward"
 
 
+@takes("x")
 def lrn(call: Call, size: Any, alpha: Any, beta: Any, k: Any, mode: Any, training: Any) -> Lrn:
     src = required("x", call.inputs[0])
     window = _window(src, size, alpha, beta, k, mode)
@@ -74,6 +76,7 @@ def lrn(call: Call, size: Any, alpha: Any, beta: Any, k: Any, mode: Any, trainin
     return Lrn(chain, dst, window, src, workspace)
 
 
+@takes("diff_dst", "src", "workspace")
 def lrn_backward(call: Call, size: Any, alpha: Any, beta: Any, k: Any, mode: Any) -> LrnBackward:
     diff_dst, src, workspace = required("diff_dst", call.inputs[0]), required("src", call.inputs[1]), call.inputs[2]
     window = _window(src, size, alpha, beta, k, mode)

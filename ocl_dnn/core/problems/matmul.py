@@ -10,7 +10,7 @@ from .. import checks, dtypes
 from ..chain import Stage, Value
 from ..desc import NumberDesc, OperandDesc, TensorDesc
 from ..errors import InvalidArgument
-from .base import Call, Problem, chain_and_dst, required
+from .base import Call, Problem, chain_and_dst, check_broadcast, required, takes
 
 MATHS = ("strict", "tf32")
 MAX_EXTENT = 2**31 - 2**16  # kernels count rows, columns and depth in 32 bits, and overshoot by a tile
@@ -56,6 +56,7 @@ def call_inputs(a: Any, b: Any, bias: Any, scale: Any, a_zero_point: Any, b_zero
     return a, b, a_zero_point, b_zero_point, scale, bias
 
 
+@takes("a", "b", "a_zero_point", "b_zero_point", "scale", "bias")
 def matmul(call: Call, math: Any) -> Matmul:
     a, b = required("a", call.inputs[0]), required("b", call.inputs[1])
     a_zero_point, b_zero_point, scale, bias = call.inputs[2:]
@@ -66,7 +67,7 @@ def matmul(call: Call, math: Any) -> Matmul:
     _check_zero_point("b", b, b_zero_point, depth_dim=-min(2, len(b.shape)))
     for name, operand in ("scale", scale), ("bias", bias):
         if operand is not None:
-            _check_broadcast(name, operand, "the result's", shape)
+            check_broadcast(name, operand, shape)
 
     own = [(stage, operand) for stage, operand in ((_SCALE, scale), (_BIAS, bias)) if operand is not None]
     is_integer = not dtypes.is_float(accumulator)
@@ -126,13 +127,4 @@ def _check_zero_point(name: str, data: TensorDesc, zero_point: OperandDesc | Non
         raise InvalidArgument(f"{name}_zero_point is {zero_point.dtype}; it must be an integer")
     channels = list(data.shape)
     channels[depth_dim] = 1
-    _check_broadcast(f"{name}_zero_point", zero_point, f"the channels of {name},", tuple(channels))
-
-
-def _check_broadcast(name: str, operand: OperandDesc, target: str, shape: tuple[int, ...]) -> None:
-    extents = zip(reversed(operand.shape), reversed(shape), strict=False)
-    if len(operand.shape) > len(shape) or any(own not in (1, extent) for own, extent in extents):
-        raise InvalidArgument(
-            f"{name} has shape {operand.shape}, which does not broadcast to {target} {shape}; "
-            "dims align at the right, as in NumPy"
-        )
+    check_broadcast(f"{name}_zero_point", zero_point, tuple(channels), f"the channels of {name},")
