@@ -68,12 +68,12 @@ INLINE global const ${c.c_type(side.dtype)} *${side.name}_address(const args_t *
 % if side.is_aligned:
 ${address(side)}
 % endif
-INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth, copies_t *copies,
-                      local uchar *scratch, uint offset, uint4 *held) {
+INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth, bool is_inside,
+                      copies_t *copies, local uchar *scratch, uint offset, uint4 *held) {
 % if side.is_aligned:
     const index_t inside = clamp(${kernel.extent(along)} - ${coordinates[along]}, (index_t)0, (index_t)${16 // size});
     const uint bytes = ${coordinates[other]} < ${kernel.extent(other)} ? inside * ${size} : 0;
-    copy_async(copies, scratch, offset, ${side.name}_address(a, corner, line, depth), bytes);
+    copy_async(copies, scratch, offset, ${side.name}_address(a, corner, line, depth), is_inside ? 16 : bytes);
 % else:
 <% access = Access(kernel, along, 16 // size, unsure=frozenset(coordinates), zero_outside=True) %>\
     *held = as_uint4(${access.load_bits(side.name, capture(element, side))});
