@@ -65,7 +65,8 @@ def disagreement(got: np.ndarray, want: np.ndarray, problem: Problem | None = No
     with np.errstate(all="ignore"):
         errors = abs(got[differs] - want[differs])
         if is_float and errors.size:
-            errors /= abs(want[differs]) + np.mean(abs(want), where=np.isfinite(want))
+            finite = np.isfinite(want)
+            errors /= abs(want[differs]) + np.sum(abs(want), where=finite) / finite.sum()
     largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
     return largest, _tolerance(dtype, problem)
 

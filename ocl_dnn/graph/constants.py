@@ -2,6 +2,7 @@
 
 import hashlib
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -27,7 +28,9 @@ class Constants:
         self._engine = engine
         self._host: dict[tuple[Any, ...], _HostCapture] = {}
         self._by_content: weakref.WeakValueDictionary[bytes, Storage] = weakref.WeakValueDictionary()
-        self._device: dict[int, tuple[Any, Storage]] = {}
+        self._device: dict[int, tuple[Storage, Storage]] = {}
+        # By memory: the captured tensors that any recording writes. They are no constants in the others either.
+        self.live: dict[int, Storage] = {}
         # What kernels have made of constants alone, such as packed weights.
         self.derived: weakref.WeakValueDictionary[Any, Storage] = weakref.WeakValueDictionary()
 
@@ -39,6 +42,12 @@ class Constants:
                 del self._host[key]
             else:
                 capture.digest = _digest(np.asarray(capture.window))
+
+    def keep_live(self, storages: Iterable[Storage]) -> bool:
+        """Note captured storages as written. True if that outdates a snapshot."""
+        new = {memory: storage for storage in storages if (memory := storage.origin()[0]) not in self.live}
+        self.live |= new
+        return any(original.origin()[0] in new for original, _ in self._device.values())
 
     def of_array(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage:
         """The snapshot of `source`, whose values as `dtype` are the bytes in `data`."""
@@ -62,8 +71,8 @@ class Constants:
             with engine.lock, driver_call("copy a captured tensor"):
                 copy = engine.pool.allocate(buffer.size)
                 cl.enqueue_copy(engine.queue, copy.buffer, buffer, wait_for=storage.events).wait()
-            # Holding the buffer keeps its handle from coming to mean another.
-            self._device[buffer.int_ptr] = buffer, copy
+            # Holding the original keeps its handle from coming to mean another.
+            self._device[buffer.int_ptr] = storage, copy
         return self._device[buffer.int_ptr][1]
 
 

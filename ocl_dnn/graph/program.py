@@ -12,7 +12,7 @@ from ..core.desc import MAX_LANES
 from ..core.errors import InvalidArgument
 from ..primitives import check_implementation_name
 from .constants import Constants
-from .recording import record
+from .recording import Placeholder, record
 from .replay import Kernel, Replay
 
 MAX_RECORDINGS = 32
@@ -56,6 +56,8 @@ class Program:
             replay = self._replays.get(key := tuple(signature))
             if replay is None:
                 graph = record(self._fn, inputs, self.engine, self._constants)
+                if self._constants.keep_live(s for s in graph.written if not isinstance(s, Placeholder)):
+                    self._replays.clear()
                 replay = self._replays[key] = Replay(graph, self.engine, self._constants, self._implementation)
         return signature, replay
 

@@ -53,6 +53,10 @@ class Graph:
     nodes: list[Node]
     result: Any  # what fn returned: Tensors, maybe in tuples, lists and dicts
 
+    @property
+    def written(self) -> list[Storage]:
+        return list({tensor.storage: None for node in self.nodes for tensor in node.outputs})
+
 
 def map_tensors(function: Callable[[Any], Any], result: Any) -> Any:
     """Rebuild fn's result with `function` applied to each array in it."""

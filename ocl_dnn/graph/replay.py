@@ -36,7 +36,7 @@ class Replay:
 
     def __init__(self, graph: Graph, engine: Engine, constants: Constants, implementation: str | None) -> None:
         self._graph, self._engine, self._constants = graph, engine, constants
-        self._written = {tensor.storage.origin()[0] for node in graph.nodes for tensor in node.outputs}
+        self._written = {storage.origin()[0] for storage in graph.written} | constants.live.keys()
         self._slots: dict[Storage, int] = {tensor.storage: slot for slot, tensor in enumerate(graph.inputs)}
         self._result_sizes: list[int] = []
         map_tensors(self._add_result, graph.result)
@@ -91,7 +91,7 @@ class Replay:
     def _initialisers(self) -> list[Node]:
         """An array that fn uploads and then writes starts from its uploaded values in every call."""
         nodes = []
-        for storage in {tensor.storage: None for node in self._graph.nodes for tensor in node.outputs}:
+        for storage in self._graph.written:
             if isinstance(storage, Placeholder) and storage.initial:
                 start = Placeholder(storage.nbytes, storage.initial)
                 line = dense_desc((storage.nbytes,), dtypes.U8)

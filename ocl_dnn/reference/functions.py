@@ -56,7 +56,7 @@ FORWARD: dict[str, Callable[..., Array]] = {
     "logistic": _logistic,
     "mish": lambda x: times(_mish_gate(x), x),
     "pow": lambda x, alpha, beta: np.where(np.isnan(x), x, times(alpha, np.power(x, np.full_like(x, beta)))),
-    "relu": lambda x, alpha: np.where(x > 0, x, times(alpha, x)),
+    "relu": lambda x, alpha: np.where(x <= 0, alpha * x if alpha else 0, x),
     "round": np.rint,
     "soft_relu": lambda x, alpha: np.logaddexp(0, alpha * x) / alpha,
     "sqrt": np.sqrt,
