@@ -117,10 +117,6 @@ class Access:
             return False
         return ragged if self.is_aligned(name) else itemsize < 4
 
-    def realigned(self, at: str, place: str, length: int) -> str:
-        """An expression for the place of dst's row to write; see the template."""
-        return f"{self.kernel.function('realigned', _TEMPLATE, 'realigned', length=length)}(a, {at}, {place})"
-
     def _function(self, name: str, verb: str) -> str:
         return self.kernel.function(f"{name}_{verb}", _TEMPLATE, verb, access=self, tensor=name)
 

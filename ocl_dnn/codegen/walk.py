@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.abilities import Abilities
 from .kernel import Kernel
 from .space import Space
 
+GROUP_SIZE = 128
 WARP = 32  # work-items whose accesses a GPU merges, at the least; only speed may depend on it
 _CPU_GROUPS_PER_UNIT = 16
 _CPU_MIN_ELEMENTS = 1 << 15  # per work-item: below this, waking another core costs more than it saves
@@ -31,7 +32,7 @@ class Walk:
     elements_per_item: int
     device: Abilities
     repeats: int = 1  # items that a GPU's work-item takes at once, a work-group apart, to have more loads in flight
-    segment: int = 0  # if set, the size of work-groups that each stay in one row
+    wanted_group_size: int = GROUP_SIZE
 
     @property
     def items(self) -> int:
@@ -46,18 +47,11 @@ class Walk:
 
     @property
     def group_size(self) -> int:
-        return self.segment or group_size(self.device)
+        return group_size(self.device, self.wanted_group_size)
 
     @property
     def groups(self) -> int:
         return -(-self.items // self.items_per_group)
-
-    def in_segments(self, longest: int) -> "Walk":
-        """The walk with each row cut into equal work-groups of whole warps."""
-        row = self.axes[0]
-        segments = -(-row.count // (longest // WARP * WARP))
-        segment = -(-row.count // (segments * WARP)) * WARP
-        return replace(self, axes=(row._replace(count=segments * segment), *self.axes[1:]), segment=segment)
 
     def overshoots(self, space: Space, tile: Mapping[int, int]) -> frozenset[int]:
         """The dims on which a tile of this walk can reach past dst's padded extent."""
@@ -69,8 +63,8 @@ class Walk:
         return frozenset(dim for dim in range(space.rank) if reach[dim] > space.padded[dim])
 
 
-def group_size(device: Abilities) -> int:
-    return 1 if device.is_cpu else min(128, 1 << device.max_group_size.bit_length() - 1)
+def group_size(device: Abilities, wanted: int = GROUP_SIZE) -> int:
+    return 1 if device.is_cpu else min(wanted, 1 << device.max_group_size.bit_length() - 1)
 
 
 def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:

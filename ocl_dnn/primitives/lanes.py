@@ -8,8 +8,6 @@ from ..codegen.space import Space
 from ..core.abilities import Abilities
 from ..core.desc import MAX_LANES
 
-SECTOR_BYTES = 32
-
 
 def widest(space: Space, device: Abilities, names: Iterable[str]) -> int:
     """A CPU's registers, or one GPU access of the widest of these tensors that is large."""
@@ -28,13 +26,6 @@ def aligned(space: Space, device: Abilities, name: str, dim: int, width: int) ->
     """As `fitted`, and on a GPU cut to the alignment of the tensor's rows: a split vector costs more than scalars."""
     width = fitted(space, name, dim, width)
     return width if device.is_cpu else math.gcd(space.run(name, dim, width), space.alignment(name, dim))
-
-
-def splits_sectors(space: Space, along: int, width: int) -> bool:
-    """Whether a GPU writes dst's rows as scalars that start inside a sector of its cache, which is slow."""
-    digits, itemsize = space.placements["dst"][along], space.tensors["dst"].dtype.itemsize
-    misaligned = space.alignment("dst", along) * itemsize % SECTOR_BYTES != 0
-    return width == 1 and misaligned and len(digits) == 1 and digits[0].stride == 1
 
 
 def power_of_two_above(count: int) -> int:

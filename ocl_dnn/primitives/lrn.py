@@ -4,14 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..codegen.access import Access
 from ..codegen.chain import Epilogue
 from ..codegen.kernel import Kernel
 from ..codegen.space import Space, collapse
-from ..codegen.syntax import c_type, literal
-from ..codegen.walk import WARP, Axis, Walk, memory_axes, patch_axes
+from ..codegen.syntax import literal
+from ..codegen.walk import GROUP_SIZE, Axis, Walk, memory_axes, patch_axes
 from ..core.abilities import Abilities
 from ..core.chain import Chain
 from ..core.desc import dense_desc
@@ -23,7 +22,7 @@ from .choice import Implementations
 
 _MAX_LOADS = 192  # vectors that one work-item's unrolled code may fetch
 _MAX_UNROLLED_SIZE = 33
-_MAX_SEGMENT = 256
+_SCALAR_GROUP_SIZE = 512
 
 Offset = tuple[int, ...]
 
@@ -88,14 +87,13 @@ def registers(problem: Lrn | LrnBackward, device: Abilities) -> Plan:
     if math.prod(map(len, region)) > _MAX_LOADS:
         raise Unsupported("the window and its halo do not fit in registers")
     tile = {along: width} | {side.dim: side.tile * side.step for side in stencil.sides}
-    walk = Walk(tuple(_axes(space, device, dims, along, tile)), math.prod(tile.values()), device)
-    rows, dtype = math.prod(tiles.values()), problem.dst.dtype
-    context: dict[str, Any] = {"stencil": stencil, "reads_omega": reads_omega}
-    longest = min(_MAX_SEGMENT, device.max_group_size, device.local_memory // (rows * dtype.itemsize))
-    if not device.is_cpu and lanes.splits_sectors(space, along, width) and min(longest, space.padded[along]) >= 2 * WARP:
-        walk = walk.in_segments(longest)
-        context["scratch"] = c_type(dtype), rows * walk.segment
-    return _render(problem, space, walk, tile, along, width, f"registers_{rows}x{width}", "lrn/registers", **context)
+    # Scalars mean misaligned rows, whose sectors the neighbouring warps of a large work-group share.
+    items = _SCALAR_GROUP_SIZE if width == 1 and not backward else GROUP_SIZE
+    walk = Walk(tuple(_axes(space, device, dims, along, tile)), math.prod(tile.values()), device, 1, items)
+    name = f"registers_{math.prod(tiles.values())}x{width}"
+    return _render(
+        problem, space, walk, tile, along, width, name, "lrn/registers", stencil=stencil, reads_omega=reads_omega
+    )
 
 
 def loops(problem: Lrn, device: Abilities) -> Plan:
@@ -168,7 +166,7 @@ def _render(
     width: int,
     name: str,
     template: str,
-    **context: Any,
+    **context: object,
 ) -> Plan:
     window, real = problem.window, problem.chain.real
     kernel = Kernel(f"{problem.title}_{name}", walk.device, space, walk.group_size)

@@ -1,8 +1,5 @@
 ## A tensor's stored bits at a point. The contract is that of codegen/access.py.
-<%!
-    from ocl_dnn.codegen.access import offset_macro
-    from ocl_dnn.codegen.walk import WARP
-%>
+<%! from ocl_dnn.codegen.access import offset_macro %>
 
 <%def name="load(name, access, tensor)">
 <%
@@ -43,16 +40,6 @@ INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits)
     const int count = ${count};
     ${access.mover("store", tensor, ragged=ragged)}(${kernel.buffer(tensor, written=True)}, ${offset_macro(kernel, tensor)}(a, at), bits, count);
 % endif
-}
-</%def>
-
-## Where a work-group writes `length` scalars of a row of dst that is not aligned: the place in the row that the
-## work-item at `place` should write instead of that at `at`, so that each warp fills whole sectors of the cache.
-<%def name="realigned(name, length)">
-INLINE int ${name}(const args_t *a, point_t at, int place) {
-    const uint first = (uint)(size_t)${kernel.buffer("dst")} / ${kernel.space.tensors["dst"].dtype.itemsize} + ${offset_macro(kernel, "dst")}(a, at) - place;
-    place += -first % ${WARP};
-    return place < ${length} ? place : place - ${length};
 }
 </%def>
 

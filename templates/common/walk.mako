@@ -14,27 +14,22 @@ INLINE point_t ${name}(const args_t *a, uindex_t rest0) {
 </%def>
 
 ## The body of a kernel that calls `visit(a, position)` once per item: at its point, or at its place on a flat line.
-## In a walk of segments every work-item has an item, so `visit` also gets the scratch and may use barriers.
 <%def name="body_visiting(walk, flat=False)">\
 <%
     from ocl_dnn.codegen.walk import locator
 
-    inner = walk.axes[0]
+    inner, items = walk.axes[0], kernel.size("items", walk.items)
     position = c.times("item", inner.step) if flat else f"{locator(kernel, walk.axes)}(a, item)"
 %>\
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
 % if not kernel.device.is_cpu:
     const index_t item = (index_t)tile * ${c.times("GROUP_SIZE", walk.repeats)} + (index_t)get_local_id(0);
 <% later = [f", {locator(kernel, walk.axes)}(a, item + {turn} * GROUP_SIZE)" for turn in range(1, walk.repeats)] %>\
-  % if walk.segment:
-    visit(a, ${position}, scratch);
-  % else:
-    if (item < ${kernel.size("items", walk.items)}) visit(a, ${position}${"".join(later)});
-  % endif
+    if (item < ${items}) visit(a, ${position}${"".join(later)});
 % else:
 <% stretch = kernel.size("items_per_group", walk.items_per_group) %>\
     index_t item = tile * ${stretch};
-    const index_t end = min(item + ${stretch}, ${kernel.size("items", walk.items)});
+    const index_t end = min(item + ${stretch}, ${items});
   % if flat:
     for (; item < end; item++) visit(a, ${position});
   % else:

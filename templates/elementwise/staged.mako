@@ -1,5 +1,8 @@
 ## A work-group reads a box of one input in that input's order into local memory, and writes it in dst's order.
-<%! from ocl_dnn.codegen.walk import locator %>\
+<%!
+    from ocl_dnn.codegen.access import offset_macro
+    from ocl_dnn.codegen.walk import WARP, locator
+%>\
 <%namespace file="finish.mako" import="finish"/>\
 <%
     (name,), dims = held, range(kernel.space.rank)
@@ -21,8 +24,11 @@ INLINE int slot(point_t at) {
 }
 
 INLINE void write(const args_t *a, point_t corner, point_t inside, local const scratch_t *scratch) {
-% if realign:
-    inside.i${row.along} = ${row.realigned(placed("inside"), f"inside.i{row.along}", realign)};
+% if turned_side:
+<% place = f"inside.i{row.along}" %>\
+    // Turn the box's row until each warp's scalars start on a sector. Half-written ones are slow.
+    const uint first = (uint)(size_t)${kernel.buffer("dst")} / sizeof(*a->dst) + ${offset_macro(kernel, "dst")}(a, ${placed("inside")}) - ${place};
+    ${place} = (${place} + -first % ${WARP}) % ${turned_side};
 % endif
     const point_t at = ${placed("inside")};
     const ${c.c_type(dtype, row.width)} bits = ${c.joined(c.c_type(dtype, row.width), [f"scratch[slot(inside) + {lane * box.strides[row.along]}]" for lane in range(row.width)])};

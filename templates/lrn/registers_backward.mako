@@ -1,6 +1,6 @@
 <%namespace file="/common/walk.mako" import="body_visiting"/>\
 <%namespace file="stencil.mako" import="*"/>\
-INLINE void visit(const args_t *a, point_t at${", local scratch_t *scratch" if walk.segment else ""}) {
+INLINE void visit(const args_t *a, point_t at) {
 ${loaded("dy", "diff_dst", stencil.mirrored)}\
 % if reads_omega:
 ${loaded("x", "src", stencil.mirrored)}\

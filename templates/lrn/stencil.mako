@@ -56,22 +56,9 @@
 % for offset in stencil.offsets(stencil.tile):
     ${epilogue.apply(point_at(kernel, stencil, offset), named(name, offset), named("result", offset))};
 % endfor
-% if walk.segment:
-    const int id = get_local_id(0);
-  % for row, offset in enumerate(stencil.offsets(stencil.tile)):
-    scratch[${row} * GROUP_SIZE + id] = ${epilogue.bits(named("result", offset))};
-  % endfor
-    barrier(CLK_LOCAL_MEM_FENCE);
-  % for row, offset in enumerate(stencil.offsets(stencil.tile)):
-    const point_t at${row} = ${point_at(kernel, stencil, offset)};
-    const int place${row} = ${access.realigned(f"at{row}", "id", walk.segment)};
-    ${access.store_bits("dst", kernel.point(f"at{row}", **{f"i{access.along}": f"place{row} - id"}), f"scratch[{row} * GROUP_SIZE + place{row}]")};
-  % endfor
-% else:
-  % for offset in stencil.offsets(stencil.tile):
+% for offset in stencil.offsets(stencil.tile):
     ${epilogue.store(point_at(kernel, stencil, offset), named("result", offset))};
-  % endfor
-% endif
+% endfor
 </%def>
 
 <%def name="stored(name, tensor)">\

@@ -6,6 +6,7 @@ from typing import Any
 from ...codegen.access import Access
 from ...codegen.chain import Epilogue
 from ...codegen.space import Space
+from ...core.desc import MAX_LANES
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ...core.problems.elementwise import Elementwise
@@ -23,6 +24,11 @@ def crossing_inputs(space: Space) -> tuple[int, list[str]]:
         raise Unsupported("no large input runs across dst's rows")
     across = next(iter(crossing.values()))
     return across, [name for name, dim in crossing.items() if dim == across]
+
+
+def has_short_rows(space: Space) -> bool:
+    """Whether dst's rows are as short as a block of channels."""
+    return space.count(space.memory_order("dst")[0]) <= MAX_LANES
 
 
 def render(

@@ -13,10 +13,13 @@ from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ...core.problems.elementwise import Elementwise
 from .. import lanes
-from .shared import crossing_inputs, render
+from .shared import crossing_inputs, has_short_rows, render
 
-_RUN_BYTES = {"dst": 128, "input": 128}
-_LOADS = 8  # per work-item, which is what keeps enough bytes in flight
+_GROUP_SIZE = 256
+_ITEM_BYTES = 32  # of the input per work-item, which keeps enough of them in flight
+_SECTOR_BYTES = 32
+# The least bytes in a row of the input and of dst. Each run of a ragged dst leaves two sectors half written.
+_RUN_BYTES, _RAGGED_RUN_BYTES = (128, 128), (64, 512)
 _MAX_TURNS = 64
 _MAX_EXACT_SIDE = 9  # colours and 3x3 taps are compiled in; a longer dim is cut at a power of two
 _BANKS, _BANK_BYTES = 32, 4
@@ -40,33 +43,32 @@ def staged(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     if device.is_cpu:
         raise Unsupported("a CPU has no faster local memory")
     along, (across, held) = space.innermost("dst"), crossing_inputs(space)
-    name, dtype, items = held[0], space.tensors[held[0]].dtype, group_size(device)
+    name, dtype, items = held[0], space.tensors[held[0]].dtype, group_size(device, _GROUP_SIZE)
     if len(held) > 1:
         raise Unsupported("several inputs run across dst's rows")
     if any(digit.size.bit_count() > 1 for n in (name, "dst") for digit in space.memory_order(n) if digit.size):
         raise Unsupported("a block size is no power of two")
     height = lanes.aligned(space, device, name, across, lanes.widest(space, device, [name]))
     width = lanes.aligned(space, device, "dst", along, lanes.widest(space, device, space.tensors.keys() - {name}))
-    sides = _sides(space, name, {across: height, along: width}, _wanted(items, height, dtype.itemsize))
+    short = has_short_rows(space)
+    ragged = not short and space.alignment("dst", along) * problem.dst.dtype.itemsize % _SECTOR_BYTES != 0
+    if dtype.itemsize < (2 if short else 4) and not (ragged and height >= 4):
+        raise Unsupported("elements this narrow are turned faster in registers")
+    runs = dict(zip((name, "dst"), _RAGGED_RUN_BYTES if ragged else _RUN_BYTES, strict=True))
+    sides = _sides(space, runs, {across: height, along: width}, items * _ITEM_BYTES // dtype.itemsize)
     box = _box(space, name, sides, {across: height}, {along: width})
     if box.slots * dtype.itemsize > device.local_memory or box.size > _MAX_TURNS * items * min(width, height):
         raise Unsupported("the blocks need too large a box")
     kernel = Kernel(f"{problem.name}_staged_{'x'.join(str(side) for side in sides if side > 1)}", device, space, items)
     unsure = frozenset(dim for dim, side in enumerate(sides) if space.padded[dim] % side)
     row, column = Access(kernel, along, width, unsure), Access(kernel, across, height, unsure)
-    groups = math.prod(axis.count for axis in box.corners)
-    realign = sides[along] if lanes.splits_sectors(space, along, width) and sides[along] >= 2 * WARP else 0
-    scratch = c_type(dtype), box.slots
-    return render("staged", problem, row, groups, held, scratch=scratch, box=box, column=column, realign=realign)
+    groups, scratch = math.prod(axis.count for axis in box.corners), (c_type(dtype), box.slots)
+    turned = sides[along] if ragged and width == 1 and sides[along] > WARP else 0
+    return render("staged", problem, row, groups, held, scratch=scratch, box=box, column=column, turned_side=turned)
 
 
-def _wanted(items: int, height: int, itemsize: int) -> int:
-    return items * min(32, max(64 // itemsize, _LOADS))
-
-
-def _sides(space: Space, name: str, vectors: dict[int, int], wanted: int) -> list[int]:
-    """The box: long runs of both tensors, then doubled along the shorter run until it has `wanted` elements."""
-    runs = {name: _RUN_BYTES["input"], "dst": _RUN_BYTES["dst"]}
+def _sides(space: Space, runs: dict[str, int], vectors: dict[int, int], wanted: int) -> list[int]:
+    """The box: `runs` bytes of both tensors, then doubled along the shorter run until it has `wanted` elements."""
     while True:
         sides = [vectors.get(dim, 1) for dim in range(space.rank)]
         for tensor, nbytes in runs.items():

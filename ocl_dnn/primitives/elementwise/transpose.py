@@ -3,23 +3,22 @@
 from ...codegen.access import Access
 from ...codegen.kernel import Kernel
 from ...codegen.space import Space
-from ...codegen.walk import Walk, memory_axes, patch_axes
+from ...codegen.walk import WARP, Walk, memory_axes, patch_axes
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ...core.problems.elementwise import Elementwise
 from .. import lanes
-from .shared import crossing_inputs, render
+from .shared import crossing_inputs, has_short_rows, render
 
 _MIN_ROW = 4
 _MAX_GPU_TILE = 16  # values that a work-item holds
-_LINE_BYTES = 128
 
 
 def transpose(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     along, (across, held) = space.innermost("dst"), crossing_inputs(space)
     row = space.count(space.memory_order("dst")[0])
-    if row < _MIN_ROW or (not device.is_cpu and row <= 16 and problem.dst.is_dense):
+    if row < _MIN_ROW or (not device.is_cpu and has_short_rows(space) and problem.dst.is_dense):
         raise Unsupported("dst's rows are so short that gathering them is faster")
     height, width = _tile(space, device, held, across, along)
     if height < 2:
@@ -28,7 +27,7 @@ def transpose(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     if any(digit.size and digit.dim != along for digit in space.memory_order("dst")):
         axes = memory_axes(space, tile)
     else:
-        axes = patch_axes(space, tile, *_patch(space, device, tile, along, across))
+        axes = patch_axes(space, tile, *_patches(space, device, held[0], tile))
     walk = Walk(tuple(axes), width * height, device)
     kernel = Kernel(f"{problem.name}_transpose_{height}x{width}", device, space, walk.group_size)
     rows, columns = (Access(kernel, dim, tile[dim], walk.overshoots(space, tile)) for dim in (along, across))
@@ -43,8 +42,10 @@ def _tile(space: Space, device: Abilities, held: list[str], across: int, along: 
     return height, width
 
 
-def _patch(space: Space, device: Abilities, tile: dict[int, int], along: int, across: int) -> dict[int, int]:
-    """Tiles to take together, so that dst and the inputs are both met in whole cache lines."""
+def _patches(space: Space, device: Abilities, name: str, tile: dict[int, int]) -> list[dict[int, int]]:
+    """Tiles to take together, so that dst and the input are both met in whole sectors and cache lines."""
+    (along, width), (across, height) = tile.items()
     if device.is_cpu:
         return [{along: 4, across: 4}]
-    return [{along: min(32, _LINE_BYTES // (tile[along] * space.tensors["dst"].dtype.itemsize)), across: 8}]
+    side_by_side = space.run(name, across, 4 * height) // height if width >= _MIN_ROW else 1
+    return [{along: WARP // side_by_side, across: side_by_side}, {across: 4}]
