@@ -41,6 +41,11 @@ def test_devices(command):
         assert line.startswith(f"{index}: {device.name}") and f"{device.max_compute_units} compute units" in line
 
 
+@pytest.mark.parametrize("name", ["run", "source"])
+def test_help(command, name):
+    assert "PRIMITIVE" in command(f"{name} --help")
+
+
 def test_without_a_device_it_says_what_to_install(tmp_path):
     message = output(start("-m", "ocl_dnn", "devices", **without_drivers(tmp_path)), status=1)
     assert message.startswith("error: no working OpenCL device") and "pocl-opencl-icd" in message
