@@ -42,13 +42,10 @@ class Epilogue:
         """Statements that declare `result` as the chain's value for `value` at a point."""
         return f"{self.result_type} {result}; POST_OP_CHAIN({', '.join(['a', at, value, result, *given])})"
 
-    def bits(self, result: str) -> str:
-        """An expression for a result as dst stores it."""
-        stored = self._kernel.space.tensors["dst"].dtype
-        return conversions.narrowed(self._kernel, result, self._chain.last.dtype, stored, self._width)
-
     def store(self, at: str, result: str) -> str:
-        return self._access.store_bits("dst", at, self.bits(result))
+        stored, (dtype, bounds) = self._kernel.space.tensors["dst"].dtype, self._chain.last
+        bits = conversions.narrowed(self._kernel, result, dtype, stored, self._width, bounds)
+        return self._access.store_bits("dst", at, bits)
 
     def _statements(self, steps: Sequence[Step]) -> list[str]:
         space, dtype = self._kernel.space, self.value_dtype

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core import dtypes
 from .kernel import Kernel
-from .syntax import c_type
+from .syntax import c_type, literal
 
 _NARROW_FLOATS = {dtypes.F16: "F16", dtypes.BF16: "BF16"}
 
@@ -22,7 +22,9 @@ def widened(kernel: Kernel, stored: str, source: np.dtype, target: np.dtype, wid
     return f"convert_{c_type(target, width)}({stored})"
 
 
-def narrowed(kernel: Kernel, value: str, source: np.dtype, target: np.dtype, width: int) -> str:
+def narrowed(
+    kernel: Kernel, value: str, source: np.dtype, target: np.dtype, width: int, bounds: tuple[int, int] | None = None
+) -> str:
     """From float32, float64, int32 or int64: rounded to nearest even and saturated, with NaN as integer 0."""
     if source == target:
         return value
@@ -38,7 +40,10 @@ def narrowed(kernel: Kernel, value: str, source: np.dtype, target: np.dtype, wid
     if dtypes.is_float(target):
         return f"convert_{vector}({value})"
     if not dtypes.is_float(source):
-        return f"convert_{vector}_sat({value})"
+        low, high = dtypes.integer_range(target)
+        if target.itemsize < source.itemsize and not (bounds and low <= bounds[0] and bounds[1] <= high):
+            value = f"min(max({value}, {literal(low, source)}), {literal(high, source)})"
+        return f"convert_{vector}({value})"
     if source == dtypes.F32 and target.itemsize == 1:
         return _call(kernel, f"{c_type(target)}_from_float", value, width)
     return f"convert_{vector}_sat_rte({value} == {value} ? {value} : 0)"

@@ -1,7 +1,7 @@
 """Small pieces of OpenCL C: type names, literals and vector swizzles."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _NAMES = {
     "uint64": "ulong",
 }
 _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
+_SHUFFLE_BYTES = 16
 
 
 def suffix(width: int) -> str:
@@ -57,7 +58,7 @@ def times(expression: str, factor: int | str) -> str:
 
 def lanes_of(vector: str, width: int, start: int, count: int) -> str:
     """`count` lanes of a vector from lane `start`; count must be a vector width."""
-    return vector if count == width else f"{vector}.s{''.join(f'{lane:x}' for lane in range(start, start + count))}"
+    return vector if count == width else vector + _swizzle(range(start, start + count))
 
 
 def joined(vector_type: str, parts: Sequence[str]) -> str:
@@ -81,20 +82,26 @@ def window(scalar_type: str, width: int, low: str, high: str, shift: int) -> str
     return joined(f"{scalar_type}{width}", parts)
 
 
-def transposed(scalar_type: str, vectors: Sequence[str], width: int, prefix: str) -> tuple[list[str], list[str]]:
+def transposed(dtype: np.dtype, vectors: Sequence[str], width: int, prefix: str) -> tuple[list[str], list[str]]:
     """Statements, and then one expression per lane for the vector of that lane of all `vectors`.
 
-    Each round parts even lanes from odd ones, which a CPU does with one shuffle and a GPU for free.
+    Rounds interleave two vectors within each 16 bytes, which a CPU does with one instruction and a GPU for free.
     """
-    statements, height = [], len(vectors)
-    for turn in range(width.bit_length() - 1 if height > 1 else 0):
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-        halves = [f"({scalar_type}{width})({a}.{half}, {b}.{half})" for half in ("even", "odd") for a, b in pairs]
+    statements, height, vector = [], len(vectors), c_type(dtype, width)
+    side = min(_SHUFFLE_BYTES // dtype.itemsize, width, height)
+    half = side // 2
+    for turn in range(side.bit_length() - 1):
+        zipped = _swizzle(lane // 2 + lane % 2 * width // 2 for lane in range(width))
+        picks = [_swizzle(lane for lane in range(width) if lane // half % 2 == upper) for upper in (0, 1)]
+        pairs = [(vectors[first], vectors[first + half]) for first in range(height) if first % side < half]
+        mixed = [f"(({vector})({a}{pick}, {b}{pick})){zipped}" for a, b in pairs for pick in picks]
         vectors = [f"{prefix}{turn}_{place}" for place in range(height)]
-        statements += [
-            f"const {scalar_type}{width} {name} = {half};" for name, half in zip(vectors, halves, strict=True)
-        ]
-    part = min(width, height)
-    parts = [lanes_of(vector, width, start, part) for vector in vectors for start in range(0, width, part)]
-    count = height // part
-    return statements, [joined(f"{scalar_type}{height}", parts[i : i + count]) for i in range(0, len(parts), count)]
+        statements += [f"const {vector} {name} = {value};" for name, value in zip(vectors, mixed, strict=True)]
+    return statements, [
+        joined(c_type(dtype, height), [lanes_of(v, width, lane - lane % side, side) for v in vectors[lane % side :: side]])
+        for lane in range(width)
+    ]
+
+
+def _swizzle(lanes: Iterable[int]) -> str:
+    return f".s{''.join(f'{lane:x}' for lane in lanes)}"

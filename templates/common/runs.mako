@@ -1,10 +1,27 @@
 ## Moving `count` lanes that lie side by side. Unless `ragged`, count is 0 or the whole width.
 ## A GPU's loads have no branch, which lets all those of a tile overlap. A CPU's tails stay out of line.
+<%!
+    from ocl_dnn.codegen.syntax import c_type
+
+    def in_place(kernel, qualifier, dtype, width, aligned):
+        """The vector at `offset` as a variable, or None where it takes vload and vstore."""
+        vector = c_type(dtype, width)
+        if aligned:
+            return f"*(global {qualifier}{vector} *)(tensor + offset)"
+        if kernel.device.is_cpu:
+            unaligned = kernel.function(f"unaligned_{vector}", "common/runs.mako", "unaligned", vector=vector)
+            return f"((global {qualifier}{unaligned} *)(tensor + offset))->lanes"
+%>
+
+## PoCL takes vload and vstore of narrow types apart lane by lane, and this not.
+<%def name="unaligned(name, vector)">
+typedef struct __attribute__((packed)) { ${vector} lanes; } ${name};
+</%def>
 
 <%def name="load(name, dtype, width, aligned, ragged)">
 <%
     scalar, vector = c.c_type(dtype), c.c_type(dtype, width)
-    whole = f"*(global const {vector} *)(tensor + offset)" if aligned else f"vload{width}(0, tensor + offset)"
+    whole = in_place(kernel, "const ", dtype, width, aligned) or f"vload{width}(0, tensor + offset)"
     lanes = ", ".join(f"count > {lane} ? tensor[offset + {lane}] : ({scalar})0" for lane in range(width))
 %>
 % if ragged and kernel.device.is_cpu:
@@ -30,7 +47,8 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
 <%def name="store(name, dtype, width, aligned, ragged)">
 <%
     scalar, vector = c.c_type(dtype), c.c_type(dtype, width)
-    whole = f"*(global {vector} *)(tensor + offset) = bits" if aligned else f"vstore{width}(bits, 0, tensor + offset)"
+    target = in_place(kernel, "", dtype, width, aligned)
+    whole = f"{target} = bits" if target else f"vstore{width}(bits, 0, tensor + offset)"
 %>
 % if ragged:
 ${"static __attribute__((noinline))" if kernel.device.is_cpu else "INLINE"} void ${name}_tail(global ${scalar} *to, ${vector} bits, int count) {

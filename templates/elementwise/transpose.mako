@@ -5,11 +5,11 @@
 INLINE void visit(const args_t *a, point_t at) {
 % for name in held:
 <%
-    scalar, columns = c.c_type(kernel.space.tensors[name].dtype), [f"{name}_column{lane}" for lane in range(row.width)]
-    rounds, rows[name] = c.transposed(scalar, columns, column.width, f"{name}_turn")
+    dtype, columns = kernel.space.tensors[name].dtype, [f"{name}_column{lane}" for lane in range(row.width)]
+    rounds, rows[name] = c.transposed(dtype, columns, column.width, f"{name}_turn")
 %>\
   % for lane, variable in enumerate(columns):
-    const ${scalar}${column.width} ${variable} = ${column.load_bits(name, kernel.point(**{f"i{row.along}": lane}))};
+    const ${c.c_type(dtype, column.width)} ${variable} = ${column.load_bits(name, kernel.point(**{f"i{row.along}": lane}))};
   % endfor
   % for statement in rounds:
     ${statement}
