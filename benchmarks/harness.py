@@ -1,15 +1,19 @@
 """Times a case's contenders side by side, after checking each against the reference."""
 
-import math
-from collections.abc import Callable, Iterable
+import itertools
+import statistics
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ocl_dnn.cli.measure import disagreement, seconds_per_call
+from ocl_dnn.cli.measure import batch_timer, disagreement
 
 OURS = "ocl_dnn"
+GRAPH = " graph"  # ends the name of a peer under CUDA graph replay
+_ROUNDS = 7
 
 
 class Contender(NamedTuple):
@@ -18,6 +22,7 @@ class Contender(NamedTuple):
     sample: Callable[[Any], np.ndarray]  # from what `call` returns to the part that is checked
     slack: float = 1  # times the usual tolerance, for a peer that rounds between stages
     calls: int = 1  # how many times `call` does the work, as a captured graph may
+    setting: Callable[[], AbstractContextManager[object]] = nullcontext  # entered around its turns
 
 
 @dataclass
@@ -56,19 +61,20 @@ class Row:
 
 
 def measure(case: Case, peers: bool = True, budget: float = 0.1) -> Row:
-    contest = case.contest(peers)
-    row = Row(case.name, contest.implementation, contest.bytes_moved, contest.flops)
+    """Contenders take turns, so that a drift in the clocks or the load meets them all."""
+    contest, timers = case.contest(peers), {}
     for name, contender in contest.contenders.items():
-        result = contender.call()
-        contender.wait()
-        error, allowed = disagreement(contender.sample(result), contest.expected)
-        if not error <= allowed * contender.slack:
-            raise AssertionError(f"{case.name}: {name} is off by {error:.1e}")
-        del result
-        row.seconds[name] = seconds_per_call(contender.call, contender.wait, budget) / contender.calls
-    return row
-
-
-def geometric_mean(values: Iterable[float]) -> float:
-    logs = [math.log(value) for value in values]
-    return math.exp(sum(logs) / len(logs))
+        with contender.setting():
+            result = contender.call()
+            contender.wait()
+            error, allowed = disagreement(contender.sample(result), contest.expected)
+            if not error <= allowed * contender.slack:
+                raise AssertionError(f"{case.name}: {name} is off by {error:.1e}")
+            del result
+            timers[name] = batch_timer(contender.call, contender.wait, budget / _ROUNDS)
+    times: dict[str, list[float]] = {name: [] for name in timers}
+    for _, (name, contender) in itertools.product(range(_ROUNDS), contest.contenders.items()):
+        with contender.setting():
+            times[name].append(timers[name]() / contender.calls)
+    medians = {name: statistics.median(seconds) for name, seconds in times.items()}
+    return Row(case.name, contest.implementation, contest.bytes_moved, contest.flops, medians)

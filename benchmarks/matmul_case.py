@@ -11,7 +11,7 @@ import ocl_dnn as dnn
 from ocl_dnn import post
 from ocl_dnn.core import dtypes
 
-from .harness import OURS, Contender, Contest
+from .harness import GRAPH, OURS, Contender, Contest
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no row repeats another
 _SAMPLES = 48  # rows and columns that are checked, spread evenly from the first to the last
@@ -134,14 +134,15 @@ class MatmulCase:
             with torch.cuda.graph(graph):
                 for _ in range(_GRAPH_CALLS):
                     result = call()
-            contenders[f"{name} graph"] = Contender(
+            contenders[name + GRAPH] = Contender(
                 graph.replay, wait, lambda _, result=result: sample(result), slack, _GRAPH_CALLS
             )
         return contenders
 
     def _onnxruntime(self, arrays: list[np.ndarray]) -> dict[str, Contender]:
-        import onnxruntime
         from onnx import TensorProto, helper, numpy_helper
+
+        from .peers.onnxruntime import open_session
 
         feeds = dict(zip("a" if self.constant_b else "ab", arrays, strict=False))
         inputs, outputs = (
@@ -150,8 +151,5 @@ class MatmulCase:
         constants = [numpy_helper.from_array(arrays[1], "b")] if self.constant_b else []
         graph = helper.make_graph([helper.make_node("MatMul", ["a", "b"], ["y"])], "matmul", inputs, outputs, constants)
         model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
-        options = onnxruntime.SessionOptions()
-        # Threads that spin on after a run would slow down whoever is timed next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        session = open_session(model)
         return {"onnxruntime": Contender(lambda: session.run(None, feeds)[0], lambda: None, self._sample)}

@@ -1,12 +1,15 @@
 """Results as a Markdown table and a chart, and their place in the docs."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean
 
-from .harness import OURS, Row, geometric_mean
+from .harness import GRAPH, OURS, Row
 
 DOCS = Path(__file__).parents[1] / "docs"
+_SHORT_SECONDS = 20e-6
 
 
 @dataclass
@@ -32,26 +35,41 @@ class Results:
 
 def table(results: Results) -> str:
     rows, names = results.rows, list({name: None for row in results.rows for name in row.seconds})
-    columns = {"case": lambda row: row.name, "implementation": lambda row: row.implementation}
+    columns = {"case": lambda row: row.name}
+    if any(row.implementation for row in rows):
+        columns["implementation"] = lambda row: row.implementation
     for name in names:
         columns[f"{name} µs"] = lambda row, name=name: _microseconds(row.seconds.get(name))
-    summaries = []
     if any(row.flops for row in rows):
-        columns["TFLOP/s"] = lambda row: f"{row.flops / row.seconds[OURS] / 1e12:.3g}"
+        columns["TFLOP/s"] = lambda row: f"{float(f'{row.flops / row.seconds[OURS] / 1e12:.3g}'):g}"
     if results.by_bandwidth:
         columns["of copy rate"] = lambda row: f"{results.share(row):.0%}"
-        shares = [results.share(row) for row in rows]
-        summaries.append(
-            f"Share of the copy rate: geometric mean {geometric_mean(shares):.1%}, lowest {min(shares):.0%}."
-        )
-    if speedups := [row.speedup for row in rows if row.speedup]:
+    if any(row.speedup for row in rows):
         columns["vs best peer"] = lambda row: f"{row.speedup:.2f}x" if row.speedup else ""
-        summaries.append(
-            f"Against the best peer: geometric mean {geometric_mean(speedups):.2f}x, lowest {min(speedups):.2f}x."
-        )
     lines = [list(columns), ["---"] * len(columns), *([cell(row) for cell in columns.values()] for row in rows)]
-    heading = f"`python -m benchmarks run {results.suite}` on {results.hardware}; copy rate {results.copy_rate / 1e9:.0f} GB/s."
-    return "\n".join([heading, *summaries, "", *(f"| {' | '.join(line)} |" for line in lines)])
+    command = f"`python -m benchmarks run {results.suite}`"
+    heading = f"{command} on {results.hardware}; copy rate {results.copy_rate / 1e9:.0f} GB/s."
+    return "\n".join([heading, *_summaries(results), "", *(f"| {' | '.join(line)} |" for line in lines)])
+
+
+def _summaries(results: Results) -> Iterator[str]:
+    def summary(title: str, ratios: list[float], style: str) -> str:
+        mean, lowest = (style.format(value) for value in (geometric_mean(ratios), min(ratios)))
+        return f"{title}, {len(ratios)} cases: geometric mean {mean}, lowest {lowest}."
+
+    if len(results.rows) < 3:
+        return
+    if results.by_bandwidth:
+        yield summary("Share of the copy rate", [results.share(row) for row in results.rows], "{:.0%}")
+    rows = [row for row in results.rows if row.speedup]
+    # No OpenCL call gets near what a captured CUDA graph takes for a tiny kernel, so those cases stand apart.
+    short = [row for row in rows if row.best_peer.endswith(GRAPH) and row.seconds[row.best_peer] < _SHORT_SECONDS]
+    if long := [row.speedup for row in rows if row not in short]:
+        where = f" where it takes {_SHORT_SECONDS * 1e6:g} µs or more" if short else ""
+        yield summary(f"Against the best peer{where}", long, "{:.2f}x")
+    if short:
+        ratios = [row.seconds[row.best_peer.removesuffix(GRAPH)] / row.seconds[OURS] for row in short]
+        yield summary("Elsewhere, against its eager call", ratios, "{:.2f}x")
 
 
 def publish(results: Results) -> None:

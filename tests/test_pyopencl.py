@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
+from pyopencl.tools import ImmediateAllocator, MemoryPool
 from support import random
 
 import ocl_dnn as dnn
@@ -200,3 +201,31 @@ def test_an_out_whose_elements_coincide_is_refused(queue):
     array = cla.Array(queue, (3, 3), np.float32, strides=(4, 4), data=cla.to_device(queue, A).data)
     with pytest.raises(dnn.InvalidArgument, match="may share memory"):
         dnn.reorder(np.ones((3, 3)), out=array)
+
+
+def test_a_shared_tensor_may_be_dropped_while_another_queue_has_yet_to_read_it(other_queue):
+    engine, read = dnn.default_engine().pretending(), np.empty_like(A)
+    tensor = dnn.eltwise(dnn.asarray(A, engine=engine), "relu")
+    memory = tensor.to_pyopencl().base_data.int_ptr
+    engine.finish()
+    with gate(other_queue):
+        done = cl.enqueue_copy(other_queue, read, tensor.to_pyopencl().base_data, is_blocking=False)
+        del tensor
+        later = [dnn.zeros(A.shape, engine=engine) for _ in range(4)]
+        engine.release_memory()
+        later += [dnn.zeros(A.shape, engine=engine) for _ in range(4)]
+        assert memory not in [tensor.storage.buffer.int_ptr for tensor in later]
+    done.wait()
+    np.testing.assert_array_equal(read, RELU)
+
+
+def test_an_array_stays_out_of_its_pool_until_our_kernels_are_done(queue, other_queue, relu):
+    pool = MemoryPool(ImmediateAllocator(other_queue))
+    array = cla.to_device(other_queue, A, allocator=pool)
+    with gate(queue):
+        result = relu(array)
+        del array
+        assert pool.active_blocks == 1
+    result.engine.finish()
+    assert pool.active_blocks == 0
+    np.testing.assert_array_equal(result.numpy(), RELU)

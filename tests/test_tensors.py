@@ -87,7 +87,7 @@ def test_host_and_device_data_are_independent(size):
 def test_pinned_transfers_on_any_device():
     engine = dnn.default_engine().pretending()
     engine._transfers = transfers.PinnedTransfers(engine.queue, engine.pool)
-    arrays = [np.arange(size, dtype=np.int32) for size in (0, 3, 700_001, 5_000_003, 1000, 900_000)]
+    arrays = [np.arange(size, dtype=np.int32) for size in (0, 3, 700_001, 15_000_003, 1000, 900_000)]
     tensors = [dnn.asarray(array, engine=engine) for array in arrays]
     for tensor, array in zip(tensors, arrays, strict=True):
         assert np.array_equal(tensor[1:].numpy(), array[1:])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import ModelProto, helper, numpy_helper
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.job import Job
@@ -60,6 +60,15 @@ class _Graph:
         return self.node("Cast", name, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
+def open_session(model: ModelProto) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = dnn.default_engine().abilities.compute_units
+    options.log_severity_level = 3
+    # Threads that spin on after a run would slow down whoever is timed next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+
 def contenders(job: Job, dst: dnn.Tensor, start: int) -> dict[str, Contender]:
     src, graph = source(job), _Graph(dst)
     reblocks = src.layout != dst.layout and (src.layout.blocks or dst.layout.blocks)
@@ -84,10 +93,7 @@ def contenders(job: Job, dst: dnn.Tensor, start: int) -> dict[str, Contender]:
     ]
     proto = helper.make_graph(graph.nodes, "job", inputs, [helper.make_empty_tensor_value_info(v)], graph.constants)
     model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = dst.engine.abilities.compute_units
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = open_session(model)
     contender = Contender(
         lambda: session.run(None, graph.feeds)[0],
         lambda: None,

@@ -22,6 +22,8 @@ from .tensor import Tensor
 
 log = logging.getLogger("ocl_dnn.dispatch")
 
+MAX_EXECUTABLES = 2048
+
 
 def dispatch(
     build: Callable[..., Problem],
@@ -80,8 +82,8 @@ def submit_safely(problem: Problem, operands: list[Any], engine: Engine, outputs
 
 def submit(problem: Problem, operands: list[Any], engine: Engine, outputs: list[Tensor]) -> list[Tensor]:
     """Run or record a problem. Its outputs beyond those given are allocated."""
-    recorder, sizes = active.recorder, problem.output_sizes[len(outputs) :]
-    if recorder:
+    sizes = problem.output_sizes[len(outputs) :] if outputs else problem.output_sizes
+    if recorder := active.recorder:
         if recorder.engine is not engine:
             raise InvalidArgument(
                 f"compile() records for {recorder.engine}, but this call's tensors have another engine"
@@ -89,17 +91,14 @@ def submit(problem: Problem, operands: list[Any], engine: Engine, outputs: list[
         outputs += [Tensor(desc, recorder.allocate(nbytes), engine) for desc, nbytes in sizes]
         recorder.record(problem, operands + outputs)
         return outputs
-    with engine.lock:
-        executable = engine.executables.get(problem)
-    if executable is None:
-        executable = prepare(problem, engine)
-        with engine.lock:
-            engine.executables[problem] = executable
+    executable = engine.executables.get(problem.key) or _prepare_and_keep(problem, engine)
     with engine.lock:
         for desc, nbytes in sizes:
             outputs.append(Tensor(desc, engine.pool.allocate(nbytes), engine))
-        operands = operands + outputs
-        shared = [value.storage for value in operands if type(value) is Tensor and value.storage.events is not None]
+        operands, shared = operands + outputs, []
+        for value in operands:
+            if type(value) is Tensor and value.storage.events is not None:
+                shared.append(value.storage)
         executable.run(engine, operands, shared)
     if log.isEnabledFor(logging.DEBUG):
         log.debug("%s", executable.report)
@@ -137,10 +136,20 @@ def clone(tensor: Tensor) -> Tensor:
     return twin
 
 
+def _prepare_and_keep(problem: Problem, engine: Engine) -> Executable:
+    executable = prepare(problem, engine)
+    with engine.lock:
+        if len(engine.executables) >= MAX_EXECUTABLES:
+            del engine.executables[next(iter(engine.executables))]
+        engine.executables[problem.key] = executable
+    return executable
+
+
 def _overlapping(problem: Problem, operands: list[Any], out: Tensor) -> list[int]:
-    memory = out.storage.origin()[0]
-    places = []
+    memory, places = out.storage.origin()[0], []
     for place, value in enumerate(operands):
+        if value is out and problem.inputs_in_place:
+            continue
         if type(value) is Tensor and value.storage.origin()[0] == memory:
             (_, low, high), (_, out_low, out_high) = value.byte_range(), out.byte_range()
             same_view = (low, high) == (out_low, out_high) and _placement(value) == _placement(out)
@@ -169,7 +178,7 @@ def _problem(
 
 
 def _as_out(out: Any, engine: Engine) -> Tensor:
-    if not isinstance(out, Tensor | cla.Array):
+    if not isinstance(out, (Tensor, cla.Array)):
         raise InvalidArgument(f"out is a {type(out).__name__}; it must be a Tensor or a pyopencl array")
     tensor = as_tensor(out, engine, "out")
     if tensor.is_reshaped_copy:

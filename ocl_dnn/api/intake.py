@@ -1,5 +1,6 @@
 """Host arrays and pyopencl arrays as Tensors, in the layout that they come in."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,16 +48,21 @@ def new_tensor(desc: TensorDesc, engine: Engine) -> Tensor:
 
 def _upload(value: Any, engine: Engine, name: str, dtype: np.dtype | None) -> Tensor:
     array = dtypes.host_array(value, name)
-    check_rank(array.shape)
-    layout = strided_layout(array.shape, array.strides)
-    if not array.transpose(layout.order).flags.c_contiguous:
-        layout = strided_layout(array.shape, [0] * array.ndim)
     dtype = dtypes.as_dtype(array.dtype, f"the dtype of {name}") if dtype is None else dtype
-    desc = dense_desc(array.shape, dtype, layout)
-    engine.pool.check_size(desc.nbytes)
-    data = np.ascontiguousarray(dtypes.convert(array, dtype).transpose(layout.order)).reshape(-1).view(np.uint8)
+    desc = _host_desc(array.shape, array.strides, dtype)
+    if not array.transpose(desc.layout.order).flags.c_contiguous:
+        desc = dense_desc(array.shape, dtype)
+    engine.pool.check_size(array.size * dtype.itemsize)
+    data = np.ascontiguousarray(dtypes.convert(array, dtype).transpose(desc.layout.order)).reshape(-1).view(np.uint8)
     recorder = active.recorder
     return Tensor(desc, recorder.upload(data, array, dtype) if recorder else engine.upload(data), engine)
+
+
+@functools.lru_cache(maxsize=1024)
+def _host_desc(shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> TensorDesc:
+    """Dense, in the order of the strides."""
+    check_rank(shape)
+    return dense_desc(shape, dtype, strided_layout(shape, strides))
 
 
 def _wrap(array: cla.Array, engine: Engine, name: str) -> Tensor:

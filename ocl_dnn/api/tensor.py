@@ -81,7 +81,7 @@ class Tensor(View):
             )
         storage, itemsize = self.storage, self.dtype.itemsize
         with self.engine.lock, driver_call("share a tensor"):
-            buffer = storage.buffer
+            self.engine.pool.disown(storage)
             if storage.events is None:
                 storage.events = []
                 publish(self.engine, [storage])
@@ -89,7 +89,7 @@ class Tensor(View):
             self.engine.queue,
             self.shape,
             self.dtype,
-            data=buffer,
+            data=storage.buffer,
             offset=self.offset * itemsize,
             strides=tuple(stride * itemsize for stride in self.desc.strides),
             events=storage.events,

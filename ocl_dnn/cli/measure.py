@@ -1,5 +1,6 @@
 """Timing, the device's copy rate, and the distance from the reference."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -18,8 +19,8 @@ _TOLERANCES = {dtypes.F64: 1e-10, dtypes.F32: 1e-4, dtypes.F16: 2e-3, dtypes.BF1
 _TF32_TOLERANCE = 8e-3
 
 
-def seconds_per_call(call: Callable[[], object], wait: Callable[[], object], budget: float = 0.1) -> float:
-    """The median over batches of back-to-back calls, by the host's clock, so that launch costs count."""
+def batch_timer(call: Callable[[], object], wait: Callable[[], object], budget: float) -> Callable[[], float]:
+    """Times back-to-back calls for about `budget` seconds, by the host's clock, so that launch costs count."""
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
@@ -28,9 +29,13 @@ def seconds_per_call(call: Callable[[], object], wait: Callable[[], object], bud
         wait()
         return (time.perf_counter() - start) / calls
 
-    batch(2)
-    calls = max(1, min(200, int(budget / 5 / batch(2))))
-    return statistics.median(batch(calls) for _ in range(5))
+    batch(1)
+    return functools.partial(batch, max(1, min(200, int(budget / batch(2)))))
+
+
+def seconds_per_call(call: Callable[[], object], wait: Callable[[], object], budget: float = 0.1) -> float:
+    timer = batch_timer(call, wait, budget / 5)
+    return statistics.median(timer() for _ in range(5))
 
 
 def copy_rate(engine: Engine) -> float:

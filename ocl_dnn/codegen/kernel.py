@@ -99,10 +99,8 @@ class Kernel:
         math_files = [f"math_{self.real[0].name}.cl", "activations.cl"] if self.real else []
         files = ["vectors.cl", "conversions.cl", *math_files, *self.files]
         shared = library.used((part for file in files for part in library.read(file, self.device.inline_ptx)), needed)
-        declared = [
-            *(self.real or ())[:1],
-            *(part.dtype for part in (*self._buffers.values(), *self._scalars.values())),
-        ]
+        declared = [*(self.real or ())[:1], *(desc.dtype for desc in self._buffers.values())]
+        declared += [scalar.dtype for scalar in self._scalars.values()]
         uses_double = dtypes.F64 in declared or any(word.startswith("double") for word in needed)
         if uses_double and not self.device.fp64:
             raise Unsupported("the device has no float64")

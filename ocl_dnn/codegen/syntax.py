@@ -98,7 +98,9 @@ def transposed(dtype: np.dtype, vectors: Sequence[str], width: int, prefix: str)
         vectors = [f"{prefix}{turn}_{place}" for place in range(height)]
         statements += [f"const {vector} {name} = {value};" for name, value in zip(vectors, mixed, strict=True)]
     return statements, [
-        joined(c_type(dtype, height), [lanes_of(v, width, lane - lane % side, side) for v in vectors[lane % side :: side]])
+        joined(
+            c_type(dtype, height), [lanes_of(v, width, lane - lane % side, side) for v in vectors[lane % side :: side]]
+        )
         for lane in range(width)
     ]
 

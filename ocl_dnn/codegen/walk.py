@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..core.abilities import Abilities
 from .kernel import Kernel
@@ -15,7 +14,8 @@ _CPU_GROUPS_PER_UNIT = 16
 _CPU_MIN_ELEMENTS = 1 << 15  # per work-item: below this, waking another core costs more than it saves
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True)
+class Axis:
     """`count` steps of `step` along a dim. A fixed count is compiled in; any other is an argument."""
 
     dim: int

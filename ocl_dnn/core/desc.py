@@ -42,6 +42,8 @@ class TensorDesc(NamedTuple):
     @property
     def is_dense(self) -> bool:
         dense = self.layout.dense_strides(self.shape)
+        if self.strides == dense:
+            return True
         counts = self._block_counts()
         return not self.size or all(n == 1 or a == b for n, a, b in zip(counts, self.strides, dense, strict=True))
 

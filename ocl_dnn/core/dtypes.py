@@ -68,6 +68,8 @@ def host_array(value: Any, name: str) -> np.ndarray:
 
 def convert(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert as a kernel's store does: round to nearest even, saturate integers, and turn NaN into integer 0."""
+    if values.dtype == dtype:
+        return values
     with np.errstate(all="ignore"):
         if is_float(dtype) or dtype == BOOL or np.can_cast(values.dtype, dtype):
             return values.astype(dtype, copy=False)

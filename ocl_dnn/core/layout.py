@@ -46,6 +46,8 @@ class Layout(str):
         return math.prod(size for size, blocked in self.blocks if blocked == dim)
 
     def padded(self, shape: Sequence[int]) -> tuple[int, ...]:
+        if not self.blocks:
+            return tuple(shape)
         return tuple(extent + -extent % self.block(dim) for dim, extent in enumerate(shape))
 
     def dense_strides(self, shape: Sequence[int]) -> tuple[int, ...]:

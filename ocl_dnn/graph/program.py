@@ -8,12 +8,11 @@ from cachetools import LRUCache
 
 from ..api.intake import as_tensor, engine_of
 from ..api.tensor import Tensor
-from ..core.desc import MAX_LANES
 from ..core.errors import InvalidArgument
 from ..primitives import check_implementation_name
 from .constants import Constants
 from .recording import Placeholder, record
-from .replay import Kernel, Replay
+from .replay import MISMATCH, Kernel, Replay, signature
 
 MAX_RECORDINGS = 32
 
@@ -27,39 +26,35 @@ class Program:
         self._constants = Constants(self.engine)
         self._replays: LRUCache[tuple[Any, ...], Replay] = LRUCache(MAX_RECORDINGS)
         self._lock = threading.RLock()
-        inputs = self._tensors(examples)
-        self._latest = self._replay_for(inputs, _signature(inputs))
+        self._latest = self._replay_for(self._tensors(examples))
 
     @property
     def kernels(self) -> list[Kernel]:
         """What a call with the latest input shapes launches."""
-        return list(self._latest[1].kernels)
+        return list(self._latest.kernels)
 
     def __call__(self, *inputs: Any) -> Any:
-        for value in inputs:
-            if type(value) is not Tensor or value.engine is not self.engine:
-                inputs = self._tensors(inputs)
-                break
-        signature = _signature(inputs)
-        latest_signature, replay = self._latest
-        if signature != latest_signature:
-            _, replay = self._latest = self._replay_for(inputs, signature)
-        return replay.run(inputs)
+        result = self._latest.run(inputs)
+        if result is MISMATCH:
+            inputs = self._tensors(inputs)
+            replay = self._latest = self._replay_for(inputs)
+            return replay.run(inputs)
+        return result
 
     def _tensors(self, values: Sequence[Any]) -> tuple[Tensor, ...]:
         return tuple(as_tensor(value, self.engine, f"input {place}") for place, value in enumerate(values))
 
-    def _replay_for(self, inputs: Sequence[Tensor], signature: list[Any]) -> tuple[list[Any], Replay]:
+    def _replay_for(self, inputs: Sequence[Tensor]) -> Replay:
         if len(inputs) != self._arity:
             raise InvalidArgument(f"the program takes {self._arity} inputs, not {len(inputs)}")
         with self._lock:
-            replay = self._replays.get(key := tuple(signature))
+            replay = self._replays.get(key := signature(inputs))
             if replay is None:
                 graph = record(self._fn, inputs, self.engine, self._constants)
                 if self._constants.keep_live(s for s in graph.written if not isinstance(s, Placeholder)):
                     self._replays.clear()
                 replay = self._replays[key] = Replay(graph, self.engine, self._constants, self._implementation)
-        return signature, replay
+        return replay
 
 
 def compile(fn: Callable[..., Any], *examples: Any, implementation: str | None = None) -> Program:
@@ -72,7 +67,3 @@ def compile(fn: Callable[..., Any], *examples: Any, implementation: str | None =
     if implementation is not None:
         check_implementation_name(implementation)
     return Program(fn, examples, implementation)
-
-
-def _signature(inputs: Sequence[Tensor]) -> list[Any]:
-    return [(x.desc, x.offset % MAX_LANES, x.is_reshaped_copy) for x in inputs]

@@ -10,7 +10,7 @@ from ..api.dispatch import log, prepare, submit_safely
 from ..api.recorder import active
 from ..api.tensor import Tensor
 from ..core import dtypes
-from ..core.desc import dense_desc
+from ..core.desc import MAX_LANES, dense_desc
 from ..core.problems import elementwise
 from ..runtime.command import Command
 from ..runtime.engine import Engine
@@ -18,6 +18,13 @@ from ..runtime.launch import Executable, Launch, enqueue
 from ..runtime.memory import Storage, View
 from .constants import Constants
 from .recording import Graph, Node, Placeholder, map_tensors
+
+MISMATCH = object()
+
+
+def signature(inputs: Sequence[Tensor]) -> tuple[Any, ...]:
+    """All that a recording assumes of its inputs."""
+    return tuple((x.desc, x.offset % MAX_LANES, x.is_reshaped_copy) for x in inputs)
 
 
 class Kernel(NamedTuple):
@@ -36,6 +43,7 @@ class Replay:
 
     def __init__(self, graph: Graph, engine: Engine, constants: Constants, implementation: str | None) -> None:
         self._graph, self._engine, self._constants = graph, engine, constants
+        self._signature = signature(graph.inputs)
         self._written = {storage.origin()[0] for storage in graph.written} | constants.live.keys()
         self._slots: dict[Storage, int] = {tensor.storage: slot for slot, tensor in enumerate(graph.inputs)}
         self._result_sizes: list[int] = []
@@ -57,12 +65,25 @@ class Replay:
                 self._bind(node, executable)
         self._writes_outside = bool(self._live) or any(self._is_written(x.storage) for x in graph.inputs)
 
-    def run(self, inputs: Sequence[Tensor]) -> Any:
-        engine = self._engine
-        storages = [tensor.storage for tensor in inputs]
+    def run(self, inputs: Sequence[Any]) -> Any:
+        """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature."""
+        engine, shared = self._engine, []
+        storages: list[Storage] = []
+        if len(inputs) != len(self._signature):
+            return MISMATCH
+        for desc, phase, is_copy in self._signature:
+            x = inputs[len(storages)]
+            if type(x) is not Tensor or x.engine is not engine or (x.desc is not desc and x.desc != desc):
+                return MISMATCH
+            if x.offset % MAX_LANES != phase or x.is_reshaped_copy != is_copy:
+                return MISMATCH
+            storages.append(storage := x.storage)
+            if storage.events is not None:
+                shared.append(storage)
         if active.recorder or (self._writes_outside and self._aliased(storages)):
             return self._run_call_by_call(inputs)
-        shared = [storage for storage in storages + self._live if storage.events is not None]
+        if self._live:
+            shared += [storage for storage in self._live if storage.events is not None]
         with engine.lock:
             for nbytes in self._result_sizes:
                 storages.append(engine.pool.allocate(nbytes))

@@ -27,7 +27,7 @@ def plans(problem: Problem, device: Abilities, refusals: Refusals, only: str | N
     if not any(nbytes for _, nbytes in problem.output_sizes):
         return iter([("nothing", Plan())])
     implementations = IMPLEMENTATIONS[type(problem)]
-    if only in implementations:
+    if only is not None and only in implementations:
         implementations = {only: implementations[only]}
     return accepted(implementations, problem, device, refusals)
 

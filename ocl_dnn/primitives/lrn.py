@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..codegen.access import Access
 from ..codegen.chain import Epilogue
@@ -166,7 +167,7 @@ def _render(
     width: int,
     name: str,
     template: str,
-    **context: object,
+    **context: Any,
 ) -> Plan:
     window, real = problem.window, problem.chain.real
     kernel = Kernel(f"{problem.title}_{name}", walk.device, space, walk.group_size)

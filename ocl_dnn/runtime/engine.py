@@ -3,6 +3,8 @@
 import os
 import threading
 import weakref
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -48,8 +50,9 @@ class Engine:
         self.abilities = read_abilities(self.device, portable)
         self.compiler = Compiler(self.context, self.device)
         self.pool = Pool(queue, self.abilities.max_allocation)
-        self.lock: Any = threading.RLock()  # held for every use of the pool, a kernel or the cache below
-        self.executables: LRUCache[Any, Any] = LRUCache(2048)
+        self.lock: Any = threading.RLock()  # held for every use of the pool, a kernel or what follows
+        self.executables: dict[str, Any] = {}  # by their problems' keys, oldest first
+        self.shared_in_use: deque[tuple[cl.Event, Sequence[Storage]]] = deque()
         _engines.add(self)
 
     def pretending(self, **abilities: Any) -> "Engine":
@@ -76,10 +79,19 @@ class Engine:
         claim_driver()
         with driver_call("finish the queue"):
             self.queue.finish()
+        with self.lock:
+            self.forget_finished()
+
+    def forget_finished(self) -> None:
+        """Let go of the shared storages that the queue is done with. It needs the lock."""
+        in_use = self.shared_in_use
+        while in_use and in_use[0][0].command_execution_status <= cl.command_execution_status.COMPLETE:
+            in_use.popleft()
 
     def release_memory(self) -> None:
         """Give the pool's idle buffers back to the driver."""
         with self.lock:
+            self.forget_finished()
             self.pool.release_idle()
 
     @cached_property

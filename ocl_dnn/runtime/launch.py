@@ -97,3 +97,6 @@ def publish(engine: Engine, shared: Sequence[Storage]) -> None:
     for storage in shared:
         assert storage.events is not None
         storage.events[:] = [done]
+    # A caller's own pool would reuse an array that is dropped while our queue still works on it.
+    engine.forget_finished()
+    engine.shared_in_use.append((done, shared))

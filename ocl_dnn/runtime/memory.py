@@ -1,11 +1,13 @@
 """Device memory: pooled buffers, and the views that kernels take."""
 
 import pyopencl as cl
-from pyopencl.tools import ImmediateAllocator, MemoryPool
+from pyopencl.tools import ImmediateAllocator, MemoryPool, PooledBuffer
 
 from ..core.desc import TensorDesc
 from ..core.errors import OutOfMemory
 from .guard import translated
+
+_MAX_DISOWNED = 64
 
 
 class Storage:
@@ -45,23 +47,39 @@ class Pool:
         self.queue = queue
         self._allocator, self._max_allocation = ImmediateAllocator(queue), max_allocation
         self._pool = MemoryPool(self._allocator)
+        self._max_pooled = max_allocation * 8 // 9  # the pool rounds sizes up, which larger ones have no room for
         self._max_idle = queue.device.global_mem_size // 4
+        self._disowned: list[PooledBuffer] = []
 
     def allocate(self, nbytes: int) -> Storage:
         pool = self._pool
         try:
-            # The pool rounds sizes up, which the largest buffers have no room for.
-            if nbytes + nbytes // 8 > self._max_allocation:
+            if nbytes > self._max_pooled:
                 return self._allocate_exactly(nbytes)
             # Whole 16-byte words, since NVIDIA kernels read the aligned word that holds a tail.
             buffer = pool.allocate((nbytes + 15) & -16 or 16)
         except cl.Error as error:
-            raise translated(error, f"allocate {nbytes} bytes") from error
+            if not self._disowned:
+                raise translated(error, f"allocate {nbytes} bytes") from error
+            self.release_idle()
+            return self.allocate(nbytes)
         if pool.managed_bytes - pool.active_bytes > self._max_idle:
             pool.free_held()
         return Storage(buffer)
 
+    def disown(self, storage: Storage) -> None:
+        """Never reuse a buffer that other queues may get to see: only the driver knows when they are done with it."""
+        if isinstance(pooled := storage.buffer, PooledBuffer):
+            storage.buffer = cl.Buffer.from_int_ptr(pooled.int_ptr)
+            # The pool lets go of a buffer only along with all idle ones, so these wait for company.
+            self._disowned.append(pooled)
+            waiting = sum(buffer.size for buffer in self._disowned)
+            if len(self._disowned) >= _MAX_DISOWNED or waiting > self._max_idle // 4:
+                self.release_idle()
+
     def release_idle(self) -> None:
+        while self._disowned:
+            self._disowned.pop().release()
         self._pool.free_held()
 
     def check_size(self, nbytes: int) -> None:

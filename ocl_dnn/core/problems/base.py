@@ -48,6 +48,11 @@ class Problem:
         return {**self.inputs, **self.chain.operands, **self.outputs}
 
     @cached_property
+    def key(self) -> str:
+        """Equal for equal problems, and far quicker to look up."""
+        return repr(self)
+
+    @cached_property
     def output_sizes(self) -> tuple[tuple[TensorDesc, int], ...]:
         return tuple((desc, desc.nbytes) for desc in self.outputs.values())
 

@@ -1,0 +1,69 @@
+"""What a call costs the host: tiny problems back to back, with and without the driver's launch."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import ocl_dnn as dnn
+from ocl_dnn import post
+from ocl_dnn.runtime.command import Command
+
+from ..harness import OURS, Contender, Contest
+
+_X = np.random.default_rng(0).standard_normal((16, 16), np.float32)
+
+
+def _relu(library: Any, x: Any) -> Any:
+    return library.eltwise(x, "relu")
+
+
+def _ten_relus(library: Any, x: Any) -> Any:
+    for _ in range(10):
+        x = _relu(library, x)
+    return x
+
+
+_FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "relu": _relu,
+    "binary": lambda library, x: library.binary(x, x, "mul"),
+    "LRN with 2 post-ops": lambda library, x: library.lrn(x, post_ops=[post.eltwise("relu"), post.binary("mul", x)]),
+    "matmul": lambda library, x: library.matmul(x, x),
+    "10 relus": _ten_relus,
+}
+
+
+@dataclass(frozen=True)
+class CallCase:
+    function: str
+    compiled: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.function}, {'compiled' if self.compiled else 'eager'}"
+
+    def build(self) -> None:
+        self.contest(peers=False)
+
+    def contest(self, peers: bool) -> Contest:
+        function, x = _FUNCTIONS[self.function], dnn.asarray(_X)
+        program, result = dnn.compile(lambda x: function(dnn, x), x), function(dnn, x)
+        call = (lambda: program(x)) if self.compiled else (lambda: function(dnn, x))
+        ours = Contender(call, x.engine.finish, np.asarray)
+        contenders = {
+            OURS: ours,
+            f"{OURS}'s Python": ours._replace(sample=lambda _: result.numpy(), setting=_no_launch),
+        }
+        return Contest(function(dnn.reference, _X), contenders, implementation=program.kernels[-1].implementation)
+
+
+def _no_launch() -> AbstractContextManager[object]:
+    return mock.patch.object(Command, "enqueue", lambda command: None)
+
+
+def cases(is_cpu: bool) -> list[CallCase]:
+    eager = [CallCase(name, compiled=False) for name in list(_FUNCTIONS)[:-1]]
+    return eager + [CallCase(name, compiled=True) for name in ("relu", "10 relus")]
