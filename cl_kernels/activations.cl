@@ -68,16 +68,25 @@ INLINE reals log_forward(reals x) { return log_real(x); }
 
 INLINE reals log_slope(reals x) { return quotient(1, x); }
 
+// Alpha comes in between two half powers, since the whole one may overflow where the result does not.
 INLINE reals pow_forward(reals x, real alpha, real beta) {
-    return beta == 0 ? pass_nan(x, alpha) : scaled(alpha, pow_real(x, beta));
+    if (beta == 0) return pass_nan(x, alpha);
+    if (beta == 1) return scaled(alpha, x);
+    if (alpha != 0 && beta == 2) return alpha * x * x;
+    if (alpha != 0 && beta == 3) return alpha * x * x * x;
+    if (alpha != 0 && beta == -1) return div_real(alpha, x);
+    const reals root = pow_real(fabs(x), alpha == 1 ? beta : beta / 2);
+    const reals result = alpha == 1 ? root : alpha == 0 ? pass_nan(x, 0) : alpha * root * root;
+    if (beta != trunc(beta)) return x < 0 && x > -INFINITY ? (reals)NAN : result;
+    return beta / 2 == trunc(beta / 2) ? result : result * copysign((reals)1, x);
 }
 
 // Where beta - 1 rounds, the error would grow with log x, so then the slope comes from x^beta / x.
 INLINE reals pow_slope(reals x, real alpha, real beta) {
     const real lower = beta - 1;
-    if (lower + 1 == beta) return scaled(alpha * beta, pow_real(x, lower));
+    if (lower + 1 == beta) return pow_forward(x, alpha * beta, lower);
     const reals limit = x == 0 ? (reals)(lower < 0 ? INFINITY : 0) : (reals)(lower < 0 ? 0 : INFINITY);
-    return scaled(alpha * beta, x == 0 || fabs(x) == INFINITY ? limit : pow_real(x, beta) / x);
+    return x == 0 || fabs(x) == INFINITY ? scaled(alpha * beta, limit) : div_real(pow_forward(x, alpha * beta, beta), x);
 }
 
 INLINE reals soft_relu_forward(reals x, real alpha) {

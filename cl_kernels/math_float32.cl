@@ -181,15 +181,9 @@ INLINE reals normal_cdf(reals x) {
     return x < 0.0f ? tail : 1.0f - tail;
 }
 
-// C's pow. The exponent is a constant, so one branch remains.
-INLINE reals pow_real(reals x, float exponent) {
-    if (exponent == 0.0f) return 1.0f;
-    if (exponent == 1.0f) return x;
-    if (exponent == 2.0f) return x * x;
-    if (exponent == 3.0f) return x * x * x;
-    if (exponent == -1.0f) return div_real(1.0f, x);
-    if (exponent > 8.0f || exponent < -8.0f) return pow(x, (reals)exponent);
-    const reals size = fabs(x);
+// C's pow, for a size of at least +0 and a constant exponent other than 0.
+INLINE reals pow_real(reals size, float exponent) {
+    if (exponent > 8.0f || exponent < -8.0f) return pow(size, (reals)exponent);
     reals whole;
     const reals small = log_of_factor(size, &whole);
     // The product's rounding error would be magnified, so its integer part is split off first.
@@ -199,9 +193,7 @@ INLINE reals pow_real(reals x, float exponent) {
     const ints power = AS_INTS(within(coarse + carry, 200.0f) + ROUNDER) - as_int(ROUNDER);
     reals result = scale_by_power_of_two(exp2_near_zero(fine - carry), power);
     result = size == 0.0f ? (reals)(exponent > 0.0f ? 0.0f : INFINITY) : result;
-    result = size < INFINITY ? result : (exponent > 0.0f ? size : (size == size ? 0.0f : size));
-    if (exponent != (int)exponent) return x < 0.0f && size < INFINITY ? (reals)NAN : result;
-    return (int)exponent & 1 ? copysign(result, x) : result;
+    return size < INFINITY ? result : (exponent > 0.0f ? size : (size == size ? 0.0f : size));
 }
 
 // For x >= 0, to about 1e-6.
@@ -212,6 +204,8 @@ INLINE reals pow_of_positive(reals x, float exponent) {
 }
 #else
 INLINE reals pow_of_positive(reals x, float exponent) {
+    if (exponent == 0.0f) return 1.0f;
+    if (exponent == -1.0f) return reciprocal(x);
     if (exponent == -0.5f) return rsqrt(x);
     if (exponent != -0.75f) return pow_real(x, exponent);
     const reals root = rsqrt(x);

@@ -18,8 +18,8 @@ from .shared import crossing_inputs, has_short_rows, render
 _GROUP_SIZE = 256
 _ITEM_BYTES = 32  # of the input per work-item, which keeps enough of them in flight
 _SECTOR_BYTES = 32
-# The least bytes in a row of the input and of dst. Each run of a ragged dst leaves two sectors half written.
-_RUN_BYTES, _RAGGED_RUN_BYTES = (128, 128), (64, 512)
+_RUN_BYTES = 128  # the least in a row, of the input and of dst
+_RAGGED_RUN_BYTES = 512  # of dst, each of whose runs then leaves two sectors half written
 _MAX_TURNS = 64
 _MAX_EXACT_SIDE = 9  # colours and 3x3 taps are compiled in; a longer dim is cut at a power of two
 _BANKS, _BANK_BYTES = 32, 4
@@ -50,11 +50,13 @@ def staged(problem: Elementwise, device: Abilities, space: Space) -> Plan:
         raise Unsupported("a block size is no power of two")
     height = lanes.aligned(space, device, name, across, lanes.widest(space, device, [name]))
     width = lanes.aligned(space, device, "dst", along, lanes.widest(space, device, space.tensors.keys() - {name}))
-    short = has_short_rows(space)
-    ragged = not short and space.alignment("dst", along) * problem.dst.dtype.itemsize % _SECTOR_BYTES != 0
+    short, stored = has_short_rows(space), problem.dst.dtype.itemsize
+    ragged = not short and space.alignment("dst", along) * stored % _SECTOR_BYTES != 0
     if dtype.itemsize < (2 if short else 4) and not (ragged and height >= 4):
         raise Unsupported("elements this narrow are turned faster in registers")
-    runs = dict(zip((name, "dst"), _RAGGED_RUN_BYTES if ragged else _RUN_BYTES, strict=True))
+    runs = {name: _RUN_BYTES, "dst": _RUN_BYTES}
+    if ragged:  # the input's runs make room, and bytes take as many places as 16-bit types
+        runs = {name: _SECTOR_BYTES * min(2, dtype.itemsize), "dst": _RAGGED_RUN_BYTES // 2 * min(2, stored)}
     sides = _sides(space, runs, {across: height, along: width}, items * _ITEM_BYTES // dtype.itemsize)
     box = _box(space, name, sides, {across: height}, {along: width})
     if box.slots * dtype.itemsize > device.local_memory or box.size > _MAX_TURNS * items * min(width, height):

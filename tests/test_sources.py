@@ -1,0 +1,78 @@
+"""What holds for every generated source: no stray double, no PTX where it is not allowed, and valid PTX where it is."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ptx_support import AMPERE, HOPPER, assemble, needs_assembler
+from support import check, random
+
+import ocl_dnn as dnn
+from ocl_dnn import post
+from ocl_dnn.cli.job import make_job
+from ocl_dnn.codegen import kernel
+from ocl_dnn.core.eltwise import DEFAULTS
+from ocl_dnn.primitives import Refusals, plans
+
+PORTABLE = replace(AMPERE, nvidia_sm=0, portable=True, fp64=False)
+FUNCTIONS = {alg: ("alpha=0.5", "beta=2.5")[: len(defaults)] for alg, defaults in DEFAULTS.items()}
+EVERY_FUNCTION = ",".join(":".join([alg, *("0.5", "2.5")[: len(words)]]) for alg, words in FUNCTIONS.items())
+UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
+
+CONVERSIONS = [
+    ("reorder", [f"8x{row}:{source}"], {"chain": "add:8x1,div:3", "dst_dtype": target, "dst_layout": "ba"})
+    for source, target in [("int8", "uint8"), ("uint8", "bfloat16"), ("float16", "int8"), ("bfloat16", "float16")]
+    for row in (1, 2, 64, 67)
+]
+OTHERS = [
+    ("reorder", ["64x64"], {"chain": EVERY_FUNCTION}),
+    ("reorder", ["3x67x48:float16"], {"dst_layout": "acb"}),
+    ("reorder", ["64x64:uint8"], {"chain": "dequantize:channel,quantize:0.1", "dst_dtype": "int8"}),
+    ("reorder", ["32x32x3x3:int8", "compensation=s8s8"], {"dst_layout": "OIhw4i16o4i"}),
+    ("lrn", ["2x32x9x9", "beta=0.6"], {}),
+    ("lrn_backward", ["2x32x9x9:float16:nhwc"], {}),
+]
+GRADIENTS = [("eltwise_backward", ["64", f"alg={alg}", *words], {}) for alg, words in FUNCTIONS.items()]
+PRODUCTS = [("matmul", [f"{rows}x64", "64x64"], {"chain": "gelu_erf"}) for rows in (1, 64)]
+
+
+def kernels(job, device):
+    """Those of every implementation that accepts the job."""
+    primitive, words, options = job
+    problem = make_job(primitive, words, with_values=False, **options).graph().nodes[0].problem
+    found = [kernel for _, plan in plans(problem, device, Refusals(problem), None) for kernel in plan.kernels]
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("is_cpu", [False, True])
+def test_portable_float32_sources_hold_no_double_and_no_ptx(is_cpu):
+    for job in CONVERSIONS + OTHERS + GRADIENTS + PRODUCTS:
+        for planned in kernels(job, replace(PORTABLE, is_cpu=is_cpu)):
+            code = re.sub(r"//.*|REAL\([^()]*\)", "", planned.source)
+            assert not re.search(r"\bdouble|__asm__", code), job
+            assert not UNSUFFIXED_FLOAT.search(code), job
+
+
+def test_float64_is_refused_on_a_device_without_it():
+    with dnn.default_engine().pretending(fp64=False), pytest.raises(dnn.Unsupported, match="no float64"):
+        dnn.eltwise(np.ones(3), "relu")
+
+
+@needs_assembler
+@pytest.mark.parametrize(("place", "job"), list(enumerate(CONVERSIONS + OTHERS)), ids=str)
+def test_the_real_ptx_assembles(tmp_path, place, job):
+    device, target = [(AMPERE, "sm_80"), (HOPPER, "sm_90a")][place % 2]
+    planned = kernels(job, device)[0]
+    assert f".entry {planned.name}" in assemble(planned, target, tmp_path)
+
+
+def test_64_bit_indices(engine, monkeypatch):
+    monkeypatch.setattr(kernel, "_MAX_SHORT_SPAN", 0)
+    x, chain = random((2, 19, 21)), [post.binary("add", random((19, 1)))]
+    with engine.pretending():
+        assert "typedef long index_t" in dnn.compile(dnn.lrn, x).kernels[0].source
+        assert check("lrn", x)
+        assert check("reorder", x, post_ops=chain, layout="aBc4b")
+        assert check("matmul", x, random((21, 17)), post_ops=chain)
