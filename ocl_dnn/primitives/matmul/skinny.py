@@ -10,10 +10,12 @@ from ..lanes import power_of_two_above
 from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
+# Few tile heights, so that a run of batch sizes shares few programs.
+_CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 4, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_SHARE = 512
-_GPU_GROUP_SIZE = 512  # for one or two rows; more rows take more registers, so half of it
+_GPU_GROUP_SIZE = 512  # for one row; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
 _LINE_BYTES = 128
 
@@ -31,7 +33,7 @@ class Tile(NamedTuple):
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if gemm.rows > SKINNY_ROWS:
         raise Unsupported(f"there are more than {SKINNY_ROWS} rows and columns")
-    rows = power_of_two_above(gemm.rows)
+    rows = next(rows for rows in (_CPU_ROWS if device.is_cpu else _GPU_ROWS) if rows >= gemm.rows)
     tile = _cpu_tile(gemm, device, rows) if device.is_cpu else _gpu_tile(gemm, device, rows)
     grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
     if device.is_cpu:
@@ -49,14 +51,14 @@ def _cpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     if gemm.sides[1].is_depth_major:
         return Tile(min(4, _CPU_SUMS // rows), 1, lanes)
     vectors = min(_CPU_RUN_BYTES // device.vector_bytes, 4 * _CPU_RUN_BYTES // (rows * device.vector_bytes))
-    return Tile(lanes, min(vectors, power_of_two_above(-(-gemm.columns // lanes))), 8 if rows <= 2 else 4)
+    return Tile(lanes, min(vectors, power_of_two_above(-(-gemm.columns // lanes))), 8 if rows == 1 else 4)
 
 
 def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     rhs, size = gemm.sides[1], gemm.accumulator.itemsize
     lanes, most_columns = GPU_ACCESS_BYTES // rhs.dtype.itemsize, max(1, device.item_registers // (rows * size))
     width = min(4 if rhs.is_depth_major else lanes, 1 << most_columns.bit_length() - 1)
-    room = min(_GPU_GROUP_SIZE // (1 if rows <= 2 else 2), device.max_group_size, device.local_memory // (width * size))
+    room = min(_GPU_GROUP_SIZE // (1 if rows == 1 else 2), device.max_group_size, device.local_memory // (width * size))
     items = 1 << room.bit_length() - 1
     if items < rows:
         raise Unsupported("a work-group has fewer work-items than there are rows")
