@@ -1,5 +1,6 @@
 """A plan: the kernels and temporaries that solve a problem on one device. It is plain data."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from .desc import TensorDesc
 
+TURN = "turn"  # the size through which a kernel in a loop learns its turn, from 0
+
 
 class Argument(NamedTuple):
     """One kernel argument: an operand's buffer, offset or number, or a size that the plan has fixed."""
@@ -15,7 +18,14 @@ class Argument(NamedTuple):
     kind: Literal["buffer", "offset", "number", "size"]
     name: str  # the operand's, or the size's
     dtype: np.dtype
-    value: int = 0
+    value: int = 0  # the size, or the elements that are added to the offset
+
+
+class Loop(NamedTuple):
+    """Neighbouring kernels that share a loop are launched one after the other, `turns` times over."""
+
+    name: str
+    turns: int
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class KernelPlan:
     writes: frozenset[str]
     groups: int
     group_size: int
+    loop: Loop | None = None
 
     @property
     def operands(self) -> set[str]:
@@ -39,6 +50,29 @@ class Plan:
 
     def __add__(self, later: "Plan") -> "Plan":
         return Plan(self.kernels + later.kernels, {**self.temporaries, **later.temporaries})
+
+    def packings(self) -> dict[int, str]:
+        """By their place, the kernels that make a temporary all by themselves and write nothing else, with its name."""
+        writers = Counter(name for kernel in self.kernels for name in kernel.writes)
+        return {
+            place: name
+            for place, kernel in enumerate(self.kernels)
+            for name in kernel.writes
+            if len(kernel.writes) == writers[name] == 1 and name in self.temporaries and not kernel.loop
+        }
+
+    def looped(self, loop: Loop) -> "Plan":
+        return replace(self, kernels=tuple(replace(kernel, loop=loop) for kernel in self.kernels))
+
+    def shifted(self, **elements: int) -> "Plan":
+        """The plan with these operands, which it must have taken to have an offset, that much further on."""
+
+        def shift(argument: Argument) -> Argument:
+            if argument.kind != "offset":
+                return argument
+            return argument._replace(value=argument.value + elements.get(argument.name, 0))
+
+        return replace(self, kernels=tuple(replace(k, arguments=tuple(map(shift, k.arguments))) for k in self.kernels))
 
     def renamed(self, **names: str) -> "Plan":
         """The plan with its operands and temporaries under the names that an enclosing plan uses."""

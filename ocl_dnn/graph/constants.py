@@ -12,7 +12,7 @@ import pyopencl as cl
 
 from ..runtime.engine import Engine
 from ..runtime.guard import driver_call
-from ..runtime.memory import Storage
+from ..runtime.memory import Frozen, Storage
 
 
 @dataclass
@@ -66,6 +66,8 @@ class Constants:
 
     def of_storage(self, storage: Storage) -> Storage:
         """The copy of a captured buffer, made when it was first seen."""
+        if isinstance(storage, Frozen):
+            return storage
         engine, buffer = self._engine, storage.buffer
         if buffer.int_ptr not in self._device:
             with engine.lock, driver_call("copy a captured tensor"):

@@ -1,7 +1,6 @@
 """A graph with its kernels built, its memory placed and its arguments bound."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from ..core.desc import MAX_LANES, dense_desc
 from ..core.problems import elementwise
 from ..runtime.command import Command
 from ..runtime.engine import Engine
-from ..runtime.launch import Executable, Launch, enqueue
+from ..runtime.launch import Executable, Launch, Repetition, commands_of, enqueue
 from ..runtime.memory import Storage, View
 from .constants import Constants
 from .recording import Graph, Node, Placeholder, map_tensors
@@ -53,7 +52,7 @@ class Replay:
         self._live: list[Storage] = []
         self._nodes = [*self._initialisers(), *graph.nodes]
 
-        self._commands: list[Command] = []
+        self._commands: list[Command | Repetition] = []
         self._buffer_patches: list[tuple[Any, int, int]] = []
         self._offset_patches: list[tuple[Any, int, Any, int, int]] = []
         self._reports: list[str] = []
@@ -136,21 +135,22 @@ class Replay:
         return self._placed[storage]
 
     def _bind(self, node: Node, executable: Executable) -> None:
-        temporaries = executable.plan.temporaries
-        operands = node.operands + [View(desc, Placeholder(desc.nbytes)) for desc in temporaries.values()]
+        temporaries, kept = executable.plan.temporaries, executable.kept_temporaries(self._engine, node.operands)
+        operands = node.operands + [kept.get(name) or View(d, Placeholder(d.nbytes)) for name, d in temporaries.items()]
         named = dict(zip(executable.names, operands, strict=True))
-        writers = Counter(name for launch in executable.launches for name in launch.plan.writes)
-        for launch in executable.launches:
-            writes = launch.plan.writes
-            reads = [named[name] for name in sorted(launch.plan.operands - writes)]
-            if len(writes) == 1 and all(name in temporaries and writers[name] == 1 for name in writes):
-                key = self._constant_key(launch, reads)
+        packings, launches = executable.plan.packings(), []
+        for place, launch in enumerate(executable.launches):
+            if target := packings.get(place):
+                if target in kept:
+                    continue
+                key = self._constant_key(launch, [named[name] for name in sorted(launch.plan.operands - {target})])
                 if key:
-                    self._run_once(launch, operands, named[next(iter(writes))].storage, key)
+                    self._run_once(launch, operands, named[target].storage, key)
                     continue
             self._bind_launch(launch, operands)
-            self._commands.append(launch.command)
+            launches.append(launch)
             self.kernels.append(Kernel(launch.plan.name, executable.implementation, launch.plan.source))
+        self._commands += commands_of(launches)
         self._reports.append(executable.report)
 
     def _constant_key(self, launch: Launch, reads: Sequence[Any]) -> tuple[Any, ...] | None:

@@ -1,23 +1,24 @@
 """Plans made ready to run: kernels built, and their sizes bound. Running needs the engine's lock."""
 
+import itertools
 import math
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from ..core.plan import KernelPlan, Plan
+from ..core.plan import TURN, KernelPlan, Plan
 from .command import Command
 from .engine import Engine
 from .guard import driver_call, translated
-from .memory import Storage, View
+from .memory import Frozen, Storage, View
 
 _FORMATS = {"int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32": "f", "float64": "d"}
 
 
-def _packer(dtype: np.dtype) -> Callable[[Any], bytes]:
+def _packer(dtype: np.dtype, shift: int = 0) -> Callable[[Any], bytes]:
     pack = struct.Struct(f"={_FORMATS[dtype.name]}").pack
 
     def pack_float32(value: float) -> bytes:
@@ -26,6 +27,8 @@ def _packer(dtype: np.dtype) -> Callable[[Any], bytes]:
         except OverflowError:
             return pack(math.copysign(math.inf, value))
 
+    if shift:
+        return lambda offset: pack(offset + shift)
     return pack_float32 if dtype == np.float32 else pack
 
 
@@ -42,21 +45,47 @@ class Launch:
         self.buffers: list[tuple[int, int]] = []
         self.offsets: list[tuple[int, int, Callable[[Any], bytes]]] = []
         self.numbers: list[tuple[int, int, Callable[[Any], bytes]]] = []
+        self.turn: tuple[int, Callable[[Any], bytes]] | None = None
         for index, (kind, name, dtype, value) in enumerate(plan.arguments):
             if kind == "size":
                 self.set_scalar(index, _packer(dtype)(value))
+                if name == TURN:
+                    self.turn = index, _packer(dtype)
             elif kind == "buffer":
                 self.buffers.append((index, names.index(name)))
             else:
-                (self.offsets if kind == "offset" else self.numbers).append((index, names.index(name), _packer(dtype)))
+                scalars = self.offsets if kind == "offset" else self.numbers
+                scalars.append((index, names.index(name), _packer(dtype, value)))
 
-    def bind(self, operands: Sequence[Any]) -> None:
+    def bind(self, operands: Sequence[Any] | Mapping[int, Any]) -> None:
         for index, place in self.buffers:
             self.set_buffer(index, operands[place].storage.buffer)
         for index, place, pack in self.offsets:
             self.set_scalar(index, pack(operands[place].offset))
         for index, place, pack in self.numbers:
             self.set_scalar(index, pack(operands[place]))
+
+
+class Repetition:
+    """The launches of a loop. They are bound once, and only the turn changes between them."""
+
+    def __init__(self, launches: Sequence[Launch], turns: int) -> None:
+        self._launches, self._turns = launches, turns
+
+    def enqueue(self) -> None:
+        for turn in range(self._turns):
+            for launch in self._launches:
+                if launch.turn:
+                    launch.set_scalar(launch.turn[0], launch.turn[1](turn))
+                launch.command.enqueue()
+
+
+def commands_of(launches: Iterable[Launch]) -> list[Command | Repetition]:
+    commands: list[Command | Repetition] = []
+    for loop, group in itertools.groupby(launches, lambda launch: launch.plan.loop):
+        members = list(group)
+        commands += [Repetition(members, loop.turns)] if loop else [launch.command for launch in members]
+    return commands
 
 
 class Executable:
@@ -66,18 +95,47 @@ class Executable:
         self.plan, self.implementation, self.report = plan, implementation, report
         self.names = [*names, *plan.temporaries]
         self.launches = [Launch(engine, kernel, self.names) for kernel in plan.kernels]
-        self._temporaries = [(desc, desc.nbytes) for desc in plan.temporaries.values()]
-        self._commands = [launch.command for launch in self.launches]
+        self._temporaries = [(name, desc, desc.nbytes) for name, desc in plan.temporaries.items()]
+        self._commands = commands_of(self.launches)
+        self._packings = [
+            (launch, self.names.index(sources.pop()), self.names.index(target))
+            for launch, target in ((self.launches[place], target) for place, target in plan.packings().items())
+            if len(sources := launch.plan.operands - {target}) == 1
+        ]
 
     def run(self, engine: Engine, operands: list[Any], shared: Sequence[Storage]) -> None:
+        launches, commands = self.launches, self._commands
         if self._temporaries:
-            operands = operands + [View(desc, engine.pool.allocate(nbytes)) for desc, nbytes in self._temporaries]
-        for launch in self.launches:
+            kept, allocate = self.kept_temporaries(engine, operands), engine.pool.allocate
+            operands = operands + [
+                kept.get(name) or View(desc, allocate(size)) for name, desc, size in self._temporaries
+            ]
+            if kept:
+                launches = [launch for launch in launches if launch.plan.writes.isdisjoint(kept)]
+                commands = commands_of(launches)
+        for launch in launches:
             launch.bind(operands)
-        enqueue(engine, self._commands, shared)
+        enqueue(engine, commands, shared)
+
+    def kept_temporaries(self, engine: Engine, operands: Sequence[Any]) -> dict[str, View]:
+        """Those that come from one frozen operand alone, such as packed weights. Each is made on its first use."""
+        kept: dict[str, View] = {}
+        for launch, source_place, target_place in self._packings:
+            source = operands[source_place] if source_place < len(operands) else kept.get(self.names[source_place])
+            if not isinstance(source, View) or not isinstance(source.storage, Frozen):
+                continue
+            name, key = self.names[target_place], (launch.plan, source.offset)
+            if (target := source.storage.derived.get(key)) is None:
+                desc = self.plan.temporaries[name]
+                target = View(desc, Frozen(engine.pool.allocate(desc.nbytes).buffer))
+                launch.bind({source_place: source, target_place: target})
+                enqueue(engine, [launch.command], ())
+                source.storage.derived[key] = target
+            kept[name] = target
+        return kept
 
 
-def enqueue(engine: Engine, commands: Sequence[Command], shared: Sequence[Storage]) -> None:
+def enqueue(engine: Engine, commands: Sequence[Command | Repetition], shared: Sequence[Storage]) -> None:
     """Launch bound kernels, in step with the pyopencl arrays that share these storages."""
     try:
         if shared and (events := [event for storage in shared for event in storage.events or ()]):

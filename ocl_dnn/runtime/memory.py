@@ -25,6 +25,16 @@ class Storage:
         return self.buffer.int_ptr, 0
 
 
+class Frozen(Storage):
+    """A buffer whose contents never change, so that what a kernel makes of it alone can be kept in `derived`."""
+
+    __slots__ = ("derived",)
+
+    def __init__(self, buffer: cl.MemoryObjectHolder) -> None:
+        super().__init__(buffer)
+        self.derived: dict[object, View] = {}
+
+
 class View:
     """A described tensor that starts `offset` elements into a storage."""
 
