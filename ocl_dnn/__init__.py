@@ -5,6 +5,8 @@ from .api.creation import asarray, empty, zeros
 from .api.elementwise import binary, eltwise, eltwise_backward, reorder
 from .api.lrn import lrn, lrn_backward
 from .api.matmul import matmul
+from .api.rnn import rnn, rnn_backward
+from .api.rnn_weights import RNNWeights
 from .api.tensor import Tensor
 from .core.errors import DeviceError, Error, InvalidArgument, OutOfMemory, Unsupported
 from .core.layout import Layout
@@ -20,6 +22,7 @@ __all__ = [
     "Layout",
     "OutOfMemory",
     "Program",
+    "RNNWeights",
     "Tensor",
     "Unsupported",
     "asarray",
@@ -36,5 +39,7 @@ __all__ = [
     "post",
     "reference",
     "reorder",
+    "rnn",
+    "rnn_backward",
     "zeros",
 ]

@@ -13,7 +13,8 @@ from ocl_dnn import post
 PRIMITIVES = [
     name
     for name in dnn.__all__
-    if inspect.isfunction(getattr(dnn, name)) and "out" in inspect.signature(getattr(dnn, name)).parameters
+    if inspect.isfunction(getattr(dnn, name))
+    and (name.startswith("rnn") or "out" in inspect.signature(getattr(dnn, name)).parameters)
 ]
 
 

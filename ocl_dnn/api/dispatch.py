@@ -16,6 +16,7 @@ from ..core.problems.base import Call, Problem, operand_name
 from ..primitives import Refusals, plans
 from ..runtime.engine import Engine
 from ..runtime.launch import Executable
+from ..runtime.memory import Frozen
 from .intake import as_tensor, engine_of
 from .recorder import active
 from .tensor import Tensor
@@ -71,6 +72,15 @@ def dispatch(
     except TypeError:  # a parameter cannot be hashed
         problem = _problem.__wrapped__(*key)
     return submit(problem, operands, engine, []) if out is None else submit_safely(problem, operands, engine, [out])
+
+
+def dispatch_named(
+    build: Callable[..., Problem], parameters: tuple[Any, ...], inputs: tuple[Any, ...], engine: Engine
+) -> dict[str, Tensor]:
+    """For a primitive with many outputs and no chain. Its inputs are the engine's Tensors, numbers or None."""
+    descs = tuple(x.desc if isinstance(x, Tensor) else None if x is None else describe_number(x)[1] for x in inputs)
+    problem = _problem(build, len(descs), descs, (), None, None, None, *parameters)
+    return dict(zip(problem.outputs, submit(problem, [x for x in inputs if x is not None], engine, []), strict=True))
 
 
 def submit_safely(problem: Problem, operands: list[Any], engine: Engine, outputs: list[Tensor]) -> list[Tensor]:
@@ -183,4 +193,6 @@ def _as_out(out: Any, engine: Engine) -> Tensor:
     tensor = as_tensor(out, engine, "out")
     if tensor.is_reshaped_copy:
         raise InvalidArgument("out is a copy that reshape() made, so writing it would not reach the original")
+    if isinstance(tensor.storage, Frozen):
+        raise InvalidArgument("out belongs to an RNNWeights, which never changes; make a new one from the new values")
     return tensor

@@ -9,7 +9,8 @@ from ..core.problems.base import Problem
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.lrn import Lrn, LrnBackward
 from ..core.problems.matmul import Matmul
-from . import elementwise, lrn, matmul
+from ..core.problems.rnn import Rnn, RnnBackward
+from . import elementwise, lrn, matmul, rnn
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
@@ -19,6 +20,8 @@ IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
     Lrn: lrn.FORWARD,
     LrnBackward: lrn.BACKWARD,
     Matmul: matmul.IMPLEMENTATIONS,
+    Rnn: rnn.FORWARD,
+    RnnBackward: rnn.BACKWARD,
 }
 
 

@@ -85,13 +85,17 @@ class Evaluation(Generic[P]):
         return dtypes.convert(values, self.problem.chain.real).astype(dtypes.F64)
 
 
+def host_value(value: Any, name: str) -> np.ndarray:
+    return dtypes.host_array(_fetched(value) if hasattr(value, "base_data") else value, name)
+
+
 def _describe(value: Any, name: str, may_be_number: bool) -> tuple[Any, Any]:
     if value is None:
         return None, None
     if may_be_number and isinstance(value, NUMBER_TYPES):
         number, desc = describe_number(value)
         return np.array(number), desc
-    array = dtypes.host_array(_fetched(value) if hasattr(value, "base_data") else value, name)
+    array = host_value(value, name)
     dtype = dtypes.as_dtype(array.dtype, f"the dtype of {name}")
     return array.astype(dtype, copy=False), dense_desc(array.shape, dtype)
 

@@ -1,0 +1,1 @@
+"""What `rnn` and its NumPy twin both take and return: cells, weights and results."""
