@@ -35,12 +35,17 @@ OTHERS = [
 ]
 GRADIENTS = [("eltwise_backward", ["64", f"alg={alg}", *words], {}) for alg, words in FUNCTIONS.items()]
 PRODUCTS = [("matmul", [f"{rows}x64", "64x64"], {"chain": "gelu_erf"}) for rows in (1, 64)]
+NETWORKS = [
+    ("rnn", ["9x3x20", "cell=vanilla", "activation=relu", "alpha=0.1"], {}),
+    ("rnn", ["9x3x20:uint8", "cell=gru", "scale=0.1"], {}),
+    ("rnn_backward", ["9x3x20:float16", "peephole=true", "projection=7"], {}),
+]
 
 
 def kernels(job, device):
     """Those of every implementation that accepts the job."""
     primitive, words, options = job
-    problem = make_job(primitive, words, with_values=False, **options).graph().nodes[0].problem
+    problem = make_job(primitive, words, with_values=False, **options).problem()
     found = [kernel for _, plan in plans(problem, device, Refusals(problem), None) for kernel in plan.kernels]
     assert found
     return found
@@ -48,7 +53,7 @@ def kernels(job, device):
 
 @pytest.mark.parametrize("is_cpu", [False, True])
 def test_portable_float32_sources_hold_no_double_and_no_ptx(is_cpu):
-    for job in CONVERSIONS + OTHERS + GRADIENTS + PRODUCTS:
+    for job in CONVERSIONS + OTHERS + GRADIENTS + PRODUCTS + NETWORKS:
         for planned in kernels(job, replace(PORTABLE, is_cpu=is_cpu)):
             code = re.sub(r"//.*|REAL\([^()]*\)", "", planned.source)
             assert not re.search(r"\bdouble|__asm__", code), job

@@ -93,7 +93,7 @@ def run(
         program = dnn.compile(call, *inputs, implementation=implementation)
         results = _as_tuple(program(*inputs)) if out is None else (out, *program(*inputs))
         error, allowed = max(
-            (disagreement(np.asarray(got), want, problem) for got, want in zip(results, wanted, strict=True)),
+            (disagreement(np.asarray(got), want, problem, job.step) for got, want in zip(results, wanted, strict=True)),
             key=lambda pair: pair[0] - pair[1],
         )
         print(f"device:         {engine.device.name}")

@@ -16,7 +16,7 @@ from ..core.errors import InvalidArgument
 from ..core.problems.base import Problem
 from ..graph.constants import Constants
 from ..graph.recording import Graph, record
-from . import syntax
+from . import networks, syntax
 from .primitives import PRIMITIVES
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no layout repeats in step with it
@@ -29,6 +29,11 @@ class Job:
 
     def __call__(self, library: Any = dnn) -> Any:
         return getattr(library, self.primitive)(**self.arguments)
+
+    @property
+    def step(self) -> float:
+        """The spacing of float results that were 8-bit codes on the way; 0 for any others."""
+        return 0
 
     def with_tensors(self, change: Callable[[dnn.Tensor], Any]) -> "Job":
         """The job with `change` applied to each Tensor among its arguments and its chain's operands."""
@@ -59,6 +64,27 @@ class Job:
         return sum(tensor.nbytes for tensor in self.tensors()) + sum(size for _, size in self.problem().output_sizes)
 
 
+class _RnnJob(Job):
+    """It gives its arrays in one tuple. The backward pass needs a forward one, so it runs both."""
+
+    @property
+    def step(self) -> float:
+        return self.arguments.get("h_scale") or self.arguments.get("scale", 0)
+
+    def problem(self) -> Problem:
+        return self.graph().nodes[-1].problem
+
+    def __call__(self, library: Any = dnn) -> Any:
+        arguments = dict(self.arguments)
+        diff_y = arguments.pop("diff_y", None)
+        result = library.rnn(**arguments)
+        arrays = result[:3]
+        if diff_y is not None:
+            *arrays, stacks = library.rnn_backward(result, diff_y)
+            arrays += [array for stack in stacks for array in stack]
+        return tuple(array for array in arrays if array is not None)
+
+
 def make_job(
     primitive: str,
     words: Sequence[str],
@@ -80,6 +106,10 @@ def make_job(
     inputs += [maker.tensor(word, dtype, layout, like=inputs[0]) for word in operands[1:]]
     inputs += [maker.random(inputs[0].shape, inputs[0].dtype, inputs[0].layout) for _ in required[len(inputs) :]]
     arguments: dict[str, Any] = dict(zip(required + optional, inputs, strict=False))
+    if primitive in ("rnn", "rnn_backward"):
+        if chain or dst_layout:
+            raise InvalidArgument(f"{primitive} takes no {'chain' if chain else '--dst-layout'}")
+        return _rnn_job(primitive, inputs[0], [word for word in words if word not in operands], dst_dtype, maker)
     arguments |= _parameters(primitive, [word for word in words if word not in operands], taken=arguments)
     arguments |= {"dtype": dst_dtype, "layout": dst_layout}
     job = Job(primitive, arguments)
@@ -95,14 +125,27 @@ def make_job(
     return Job(primitive, arguments)
 
 
+def _rnn_job(primitive: str, x: dnn.Tensor, words: Sequence[str], dtype: str | None, maker: "_Maker") -> Job:
+    arguments = networks.rnn_arguments(x, _named(primitive, words, networks.PARAMETERS)) | {"dtype": dtype}
+    if primitive == "rnn_backward":
+        y = _RnnJob("rnn", arguments).problem().dst
+        arguments |= {"training": True, "diff_y": maker.random(y.shape, y.dtype, None)}
+    return _RnnJob(primitive, arguments)
+
+
+def _named(primitive: str, words: Sequence[str], known: Sequence[str]) -> dict[str, Any]:
+    pairs = (word.partition("=") for word in words)
+    return {
+        checks.choice(f"a parameter of {primitive}", name, known): syntax.parameter(text) for name, _, text in pairs
+    }
+
+
 def _parameters(primitive: str, words: Sequence[str], taken: dict[str, Any]) -> dict[str, Any]:
     signature = inspect.signature(getattr(dnn, primitive)).parameters
     known = [
         name for name in signature if name not in (*taken, "post_ops", "dtype", "layout", "out", "dst", "workspace")
     ]
-    given = {}
-    for name, _, text in (word.partition("=") for word in words):
-        given[checks.choice(f"a parameter of {primitive}", name, known)] = syntax.parameter(text)
+    given = _named(primitive, words, known)
     for name in known:
         if name not in given and signature[name].default is inspect.Parameter.empty:
             raise InvalidArgument(f"{primitive} needs {name}=")

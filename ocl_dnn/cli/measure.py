@@ -11,12 +11,15 @@ import pyopencl as cl
 from ..core import dtypes
 from ..core.problems.base import Problem
 from ..core.problems.matmul import Matmul
+from ..core.problems.rnn import Rnn, RnnBackward
 from ..runtime.engine import Engine
 
 _COPY = "kernel void copy(global const {0} *from, global {0} *to) {{ to[get_global_id(0)] = from[get_global_id(0)]; }}"
 _COPY_BYTES = 1 << 30
 _TOLERANCES = {dtypes.F64: 1e-10, dtypes.F32: 1e-4, dtypes.F16: 2e-3, dtypes.BF16: 1.6e-2}
 _TF32_TOLERANCE = 8e-3
+_RECURRENT_SLACK = 4  # each step of a recurrent network inherits the roundings of those before it
+_RECURRENT_STEPS = 2.01  # a code at a tie may round either way, and later steps follow it
 
 
 def batch_timer(call: Callable[[], object], wait: Callable[[], object], budget: float) -> Callable[[], float]:
@@ -57,10 +60,13 @@ def operations(problem: Problem) -> int:
     return 2 * problem.dst.size * problem.a.shape[-1] if isinstance(problem, Matmul) else 0
 
 
-def disagreement(got: np.ndarray, want: np.ndarray, problem: Problem | None = None) -> tuple[float, float]:
+def disagreement(
+    got: np.ndarray, want: np.ndarray, problem: Problem | None = None, step: float = 0
+) -> tuple[float, float]:
     """The largest error, and the largest that rounding explains: in want's dtype, and on the way through `problem`.
 
-    For floats it is relative to |want| plus want's typical size; for integers it is in steps.
+    For floats it is relative to |want| plus want's typical size; for integers it is in steps, as it is for floats
+    that come from integers `step` apart.
     """
     if got.shape != want.shape:
         return np.inf, 0
@@ -71,12 +77,18 @@ def disagreement(got: np.ndarray, want: np.ndarray, problem: Problem | None = No
         errors = abs(got[differs] - want[differs])
         if is_float and errors.size:
             finite = np.isfinite(want)
-            errors /= abs(want[differs]) + np.sum(abs(want), where=finite) / finite.sum()
+            errors /= step or abs(want[differs]) + np.sum(abs(want), where=finite) / finite.sum()
     largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
     return largest, _tolerance(dtype, problem)
 
 
 def _tolerance(dtype: np.dtype, problem: Problem | None) -> float:
+    if isinstance(problem, Rnn | RnnBackward):
+        network = problem.network
+        if network.is_quantized:
+            return _RECURRENT_STEPS
+        narrowest = max(_TOLERANCES[dtype], _TOLERANCES[network.dtype])
+        return max(_RECURRENT_SLACK * narrowest, _TF32_TOLERANCE * (network.math == "tf32"))
     if not dtypes.is_float(dtype):
         return 0 if dtype == dtypes.BOOL or (problem and problem.chain.last.bounds) else 1
     if isinstance(problem, Matmul) and problem.accumulator == dtypes.F32:

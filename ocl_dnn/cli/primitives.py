@@ -18,4 +18,6 @@ PRIMITIVES = {
     "lrn_backward": Primitive(("diff_dst", "src")),
     "matmul": Primitive(("a", "b"), ("bias",)),
     "reorder": Primitive(("x",)),
+    "rnn": Primitive(("x",)),
+    "rnn_backward": Primitive(("x",)),
 }
