@@ -123,20 +123,15 @@ class MatmulCase:
     def _pytorch(self, arrays: list[np.ndarray], slack: float) -> dict[str, Contender]:
         import torch
 
+        from .peers.cuda_graph import replayed
+
         def sample(result: Any) -> np.ndarray:
             return self._sample((result.float() if result.dtype == torch.bfloat16 else result).cpu())
 
         contenders, wait, slack = {}, torch.cuda.synchronize, max(slack, _ROUNDING_PEER_SLACK)
         for name, call in self._torch_calls(arrays).items():
             contenders[name] = Contender(call, wait, sample, slack)
-            call()
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
-                for _ in range(_GRAPH_CALLS):
-                    result = call()
-            contenders[name + GRAPH] = Contender(
-                graph.replay, wait, lambda _, result=result: sample(result), slack, _GRAPH_CALLS
-            )
+            contenders[name + GRAPH] = replayed(contenders[name], _GRAPH_CALLS)
         return contenders
 
     def _onnxruntime(self, arrays: list[np.ndarray]) -> dict[str, Contender]:
