@@ -50,8 +50,9 @@ def test_processes_share_an_empty_cache_and_a_later_one_compiles_nothing():
         lambda n: dnn.eltwise(dnn.empty((n, 3, 5)), "relu", post_ops=[dnn.post.binary("mul", n / 7)]),
         lambda n: dnn.lrn(dnn.empty((n, 24, 7, 7))),
         lambda n: dnn.reorder(dnn.empty((n, 24, 7, 7)), layout="nChw16c"),
+        lambda n: dnn.matmul(dnn.empty((n, 96)), dnn.empty((96, 80))),
     ],
-    ids=["eltwise", "lrn", "reorder"],
+    ids=["eltwise", "lrn", "reorder", "matmul"],
 )
 def test_batch_sizes_share_programs(call):
     with dnn.default_engine().pretending() as engine:

@@ -58,7 +58,7 @@ class Replay:
         self._reports: list[str] = []
         self.kernels: list[Kernel] = []
         with ThreadPoolExecutor() as pool:  # drivers build without Python's lock
-            executables = list(pool.map(lambda node: prepare(node.problem, engine, implementation), self._nodes))
+            executables = list(pool.map(lambda node: self._prepare(node, implementation), self._nodes))
         with engine.lock:
             for node, executable in zip(self._nodes, executables, strict=True):
                 self._bind(node, executable)
@@ -108,6 +108,17 @@ class Replay:
     def _is_written(self, storage: Storage) -> bool:
         return storage.origin()[0] in self._written
 
+    def _is_constant(self, storage: Storage) -> bool:
+        is_given = not isinstance(storage, Placeholder) or storage.initial is not None
+        return is_given and storage not in self._slots and not self._is_written(storage)
+
+    def _prepare(self, node: Node, implementation: str | None) -> Executable:
+        """What is constant only steers the choice of an implementation, so it must not overrule the caller's."""
+        named = zip(node.problem.operands, node.operands, strict=True)
+        constants = {name for name, x in named if isinstance(x, View) and self._is_constant(x.storage)}
+        problem = node.problem if implementation else node.problem.with_constants(constants)
+        return prepare(problem, self._engine, implementation)
+
     def _initialisers(self) -> list[Node]:
         """An array that fn uploads and then writes starts from its uploaded values in every call."""
         nodes = []
@@ -123,7 +134,7 @@ class Replay:
     def _place(self, storage: Storage) -> Storage:
         """The real memory behind a storage that is no slot."""
         if storage not in self._placed:
-            if not self._is_written(storage) and (not isinstance(storage, Placeholder) or storage.initial):
+            if self._is_constant(storage):
                 placed = getattr(storage, "initial", None) or self._constants.of_storage(storage)
                 self._constant.add(placed)
             elif isinstance(storage, Placeholder):

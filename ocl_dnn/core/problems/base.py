@@ -1,6 +1,6 @@
 """What all problems share: a chain, a destination, and the rules that derive them from a call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -59,6 +59,10 @@ class Problem:
     @property
     def title(self) -> str:
         return type(self).__name__.lower()
+
+    def with_constants(self, names: Set[str]) -> "Problem":
+        """The problem, told which operands are the same in every call, so that packing them costs nothing."""
+        return self
 
     def __str__(self) -> str:
         inputs = " ".join(map(str, self.inputs.values()))

@@ -1,6 +1,7 @@
 """Matrix multiplication. The scale and the bias are the first stages of its chain."""
 
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,7 @@ class Matmul(Problem):
     b_zero_point: OperandDesc | None = None
     math: str = "strict"
     bias_before_scale: bool = False
+    constants: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> dict[str, OperandDesc]:
@@ -45,6 +47,9 @@ class Matmul(Problem):
     @property
     def accumulator(self) -> np.dtype:
         return _accumulator(self.a, self.b)
+
+    def with_constants(self, names: Set[str]) -> "Matmul":
+        return replace(self, constants=tuple(name for name in "ab" if name in names))
 
 
 def call_inputs(a: Any, b: Any, bias: Any, scale: Any, a_zero_point: Any, b_zero_point: Any) -> tuple[Any, ...]:

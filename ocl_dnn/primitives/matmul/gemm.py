@@ -88,6 +88,7 @@ class Gemm:
     chain: Chain
     accumulator: np.dtype
     allows_tf32: bool = False
+    constants: tuple[str, ...] = ()  # by the plan's names: the operands that are packed only once
 
     @staticmethod
     def of(problem: Matmul) -> "Gemm":
@@ -104,7 +105,10 @@ class Gemm:
             operands[own] = _spread(desc, targets[len(targets) - len(desc.shape) :], depth + 1)
             names[own] = name
         shape = (*batch, a[-2] if rows else 1, b[-1] if columns else 1, a[-1])
-        return Gemm(shape, operands, names, problem.chain, problem.accumulator, problem.math == "tf32").oriented()
+        allows_tf32 = problem.math == "tf32"
+        return Gemm(
+            shape, operands, names, problem.chain, problem.accumulator, allows_tf32, problem.constants
+        ).oriented()
 
     def oriented(self) -> "Gemm":
         """Kernels want few rows rather than few columns, and otherwise a dst that runs along its rows."""

@@ -11,7 +11,7 @@ from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
 # Few tile heights, so that a run of batch sizes shares few programs.
-_CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 4, 8, SKINNY_ROWS)
+_CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_SHARE = 512
@@ -33,6 +33,8 @@ class Tile(NamedTuple):
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if gemm.rows > SKINNY_ROWS:
         raise Unsupported(f"there are more than {SKINNY_ROWS} rows and columns")
+    if device.is_cpu and gemm.names["rhs"] in gemm.constants and gemm.sides[1].dtype == gemm.accumulator:
+        raise Unsupported("a CPU streams a constant faster from packed panels")
     rows = next(rows for rows in (_CPU_ROWS if device.is_cpu else _GPU_ROWS) if rows >= gemm.rows)
     tile = _cpu_tile(gemm, device, rows) if device.is_cpu else _gpu_tile(gemm, device, rows)
     grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
@@ -50,8 +52,9 @@ def _cpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     lanes = device.vector_bytes // gemm.accumulator.itemsize
     if gemm.sides[1].is_depth_major:
         return Tile(min(4, _CPU_SUMS // rows), 1, lanes)
-    vectors = min(_CPU_RUN_BYTES // device.vector_bytes, 4 * _CPU_RUN_BYTES // (rows * device.vector_bytes))
-    return Tile(lanes, min(vectors, power_of_two_above(-(-gemm.columns // lanes))), 8 if rows == 1 else 4)
+    vectors = min(_CPU_RUN_BYTES // device.vector_bytes, power_of_two_above(-(-gemm.columns // lanes)))
+    # The sums of many rows live in the cache, so each visit adds as many products as registers allow.
+    return Tile(lanes, vectors, max(8, lanes) if rows == SKINNY_ROWS else 8)
 
 
 def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
