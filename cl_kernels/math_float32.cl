@@ -43,13 +43,12 @@ DEFINE_PTX_LANEWISE(quotient, "div.full.f32 %0, %1, %2;")
 INLINE reals quotient(reals a, reals b) { return a / b; }
 #endif
 
-// Exact where the quotient is. OpenCL allows a GPU's division 2.5 ulp, so there one Newton step follows.
+// Exact where the quotient is. OpenCL allows a division 2.5 ulp, so one Newton step follows.
 #if INLINE_PTX
 DEFINE_PTX_LANEWISE(div_real, "div.rn.f32 %0, %1, %2;")
 #else
 INLINE reals div_real(reals a, reals b) {
     const reals rough = a / b;
-    if (ON_CPU) return rough;
     const reals correction = fma(-rough, b, a) / b;
     return correction != 0.0f && fabs(correction) < INFINITY ? rough + correction : rough;
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..core.dtypes import F32
 from . import conversions, syntax
 from .kernel import Kernel
 from .space import Digit, Placement
@@ -31,6 +32,7 @@ class Access:
     unsure: frozenset[int] = frozenset()
     zero_outside: bool = False
     on_grid: bool = True
+    reads_ahead: bool = False  # loads may fetch whole cache lines; only for tensors that the kernel does not write
 
     position = "point_t"
 
@@ -99,11 +101,15 @@ class Access:
         """The function that loads or stores `count` lanes that lie side by side."""
         kernel, dtype = self.kernel, self.kernel.space.tensors[name].dtype
         aligned = self.width == 1 or (self.is_aligned(name) and not kernel.device.is_cpu)
-        by_words = verb == "load" and self.by_words(name, ragged=ragged)
+        definition = verb
+        if verb == "load" and self.by_words(name, ragged=ragged):
+            definition = "load_by_words"
+        elif verb == "load" and self.reads_ahead and kernel.device.inline_ptx and (self.width, dtype) == (1, F32):
+            definition = "load_with_line"
         return kernel.function(
             f"{verb}_{syntax.c_type(dtype, self.width)}",
             "common/runs.mako",
-            "load_by_words" if by_words else verb,
+            definition,
             dtype=dtype,
             width=self.width,
             aligned=aligned,

@@ -89,7 +89,7 @@ def registers(problem: Lrn | LrnBackward, device: Abilities) -> Plan:
         raise Unsupported("the window and its halo do not fit in registers")
     tile = {along: width} | {side.dim: side.tile * side.step for side in stencil.sides}
     # Scalars mean misaligned rows, whose sectors the neighbouring warps of a large work-group share.
-    items = _SCALAR_GROUP_SIZE if width == 1 and not backward else GROUP_SIZE
+    items = _SCALAR_GROUP_SIZE // (2 if backward else 1) if width == 1 else GROUP_SIZE
     walk = Walk(tuple(_axes(space, device, dims, along, tile)), math.prod(tile.values()), device, 1, items)
     name = f"registers_{math.prod(tiles.values())}x{width}"
     return _render(
@@ -143,7 +143,12 @@ def _tiles(
     tiles, outer = dict.fromkeys(dims, 1), [dim for dim in dims if dim != along]
     nbytes = width * space.tensors["src"].dtype.itemsize
     if outer:
-        tiles[outer[0]] = 4 if len(dims) > 1 and width > 1 else 16 if nbytes < 4 or (backward and width == 1) else 8
+        if len(dims) > 1 and width > 1:
+            tiles[outer[0]] = 4
+        elif len(dims) > 1 and along in dims and not device.is_cpu:  # scalars share their halo along the row too
+            tiles |= {outer[0]: 4, along: 2}
+        else:
+            tiles[outer[0]] = 16 if nbytes < 4 or (backward and width == 1) else 8
     elif nbytes < 8 and not device.is_cpu and space.rank > 1:
         tiles[max(dim for dim in range(space.rank) if dim != along)] = 4
     return {dim: min(tile, lanes.power_of_two_above(space.padded[dim])) for dim, tile in sorted(tiles.items())}

@@ -15,7 +15,6 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 % endif
 #define GROUP_SIZE ${kernel.group_size}
-#define ON_CPU ${int(kernel.device.is_cpu)}
 #define INLINE_PTX ${kernel.device.nvidia_sm if kernel.device.inline_ptx else 0}
 % for name, text in kernel.defines.items():
 #define ${name} ${text}
@@ -66,8 +65,8 @@ void ${kernel.name}(
         ${name if scalar in arguments else f"{scalar.value}{'U' if scalar.dtype.kind == 'u' else ''}"},
 % endfor
     };
-% if scratch:
+% if scratch and scratch[1]:
     local scratch_t scratch[${scratch[1]}] __attribute__((aligned(16)));
 % endif
-    body(&a, get_group_id(0), ${"scratch" if scratch else "0"});
+    body(&a, get_group_id(0), ${"scratch" if scratch and scratch[1] else "0"});
 }

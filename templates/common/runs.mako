@@ -84,3 +84,13 @@ INLINE ${c.c_type(dtype, width)} ${name}(global const ${c.c_type(dtype)} *tensor
 % endif
 }
 </%def>
+
+## A float, and with it the rest of its line into NVIDIA's L2 cache, which otherwise fetches 64 bytes at a time.
+<%def name="load_with_line(name, dtype, width, aligned, ragged)">
+INLINE float ${name}(global const float *tensor, index_t offset, int count) {
+    float value = 0;
+    __asm__("{ .reg .pred inside; setp.ne.s32 inside, %2, 0; @inside ld.global.L2::128B.f32 %0, [%1]; }"
+            : "+f"(value) : "l"((ulong)(tensor + offset)), "r"(count));
+    return value;
+}
+</%def>

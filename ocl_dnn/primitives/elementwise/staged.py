@@ -52,7 +52,8 @@ def staged(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     width = lanes.aligned(space, device, "dst", along, lanes.widest(space, device, space.tensors.keys() - {name}))
     short, stored = has_short_rows(space), problem.dst.dtype.itemsize
     ragged = not short and space.alignment("dst", along) * stored % _SECTOR_BYTES != 0
-    if dtype.itemsize < (2 if short else 4) and not (ragged and height >= 4):
+    wide_reads = height >= 4 and space.count(space.memory_order(name)[0]) > 4
+    if dtype.itemsize < (2 if short else 4) and not (ragged and wide_reads):
         raise Unsupported("elements this narrow are turned faster in registers")
     runs = {name: _RUN_BYTES, "dst": _RUN_BYTES}
     if ragged:  # the input's runs make room, and bytes take as many places as 16-bit types

@@ -45,7 +45,7 @@ def _tile(space: Space, device: Abilities, held: list[str], across: int, along: 
 def _patches(space: Space, device: Abilities, name: str, tile: dict[int, int]) -> list[dict[int, int]]:
     """Tiles to take together, so that dst and the input are both met in whole sectors and cache lines."""
     (along, width), (across, height) = tile.items()
-    if device.is_cpu:
-        return [{along: 4, across: 4}]
+    if device.is_cpu:  # down the longer dim, so that the prefetcher has few streams to follow
+        return [dict.fromkeys(sorted((across, along), key=lambda dim: -space.padded[dim]), 1)]
     side_by_side = space.run(name, across, 4 * height) // height if width >= _MIN_ROW else 1
     return [{along: WARP // side_by_side, across: side_by_side}, {across: 4}]
