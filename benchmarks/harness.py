@@ -75,6 +75,8 @@ def measure(case: Case, peers: bool = True, budget: float = 0.1) -> Row:
     times: dict[str, list[float]] = {name: [] for name in timers}
     for _, (name, contender) in itertools.product(range(_ROUNDS), contest.contenders.items()):
         with contender.setting():
+            contender.call()  # a GPU's switch from one library's context to another's belongs to neither
+            contender.wait()
             times[name].append(timers[name]() / contender.calls)
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
     return Row(case.name, contest.implementation, contest.bytes_moved, contest.flops, medians)

@@ -13,6 +13,7 @@ _GATES = {"LSTM": 4, "GRU": 3}
 _ONNX_ORDER = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}  # PyTorch's place for each of ONNX's gates
 _SLACK = 4  # each step inherits the roundings of those before it
 _TF32_SLACK = 100  # it keeps 10 bits of a factor's fraction, like float16
+_CODES = {"scale": 1 / 64, "zero_point": 128, "h_scale": 1 / 127}  # for x within 2, and h within 1
 _HALF_PEER_SLACK = 16  # cuDNN rounds c and the input's share of the gates too
 
 
@@ -47,7 +48,7 @@ class RnnCase:
         engine, slack = program.engine, _TF32_SLACK if self.math == "tf32" else _SLACK
         contenders = {OURS: Contender(lambda: program(*tensors), engine.finish, self._sample, slack)}
         contenders[f"{OURS} eager"] = contenders[OURS]._replace(call=lambda: self._call(dnn, weights, *tensors))
-        if peers:
+        if peers and self.dtype != "uint8":
             slack = _HALF_PEER_SLACK if self.dtype == "float16" else slack
             contenders |= self._pytorch(parameters, data, "cpu" if engine.abilities.is_cpu else "cuda", slack)
             if engine.abilities.is_cpu and not self.training:
@@ -63,7 +64,8 @@ class RnnCase:
         rng, rows, parameters = np.random.default_rng(0), _GATES[self.cell] * self.hidden, {}
 
         def uniform(*shape: int, bound: float = self.hidden**-0.5) -> np.ndarray:
-            return ((2 * rng.random(shape, np.float32) - 1) * bound).astype(self.dtype)
+            values = (2 * rng.random(shape, np.float32) - 1) * bound
+            return values if self.dtype == "uint8" else values.astype(self.dtype)
 
         for layer in range(self.layers):
             inputs = self.hidden * (self.directions if layer else 1)
@@ -75,6 +77,8 @@ class RnnCase:
             }
             for suffix in self._suffixes(layer):
                 parameters |= {name + suffix: uniform(*shape) for name, shape in shapes.items()}
+        if self.dtype == "uint8":
+            return parameters, [rng.integers(0, 256, (self.steps, self.batch, self.hidden), np.uint8)]
         widths = [self.hidden, self.hidden * self.directions][: 1 + self.training]
         return parameters, [uniform(self.steps, self.batch, width, bound=2) for width in widths]
 
@@ -82,11 +86,14 @@ class RnnCase:
         return [f"_l{layer}", f"_l{layer}_reverse"][: self.directions]
 
     def _call(self, library: Any, weights: list[dnn.RNNWeights], x: Any, diff_y: Any = None) -> Any:
-        result = library.rnn(x, weights, training=self.training, math=self.math)
+        codes = _CODES if self.dtype == "uint8" else {}
+        result = library.rnn(x, weights, training=self.training, math=self.math, **codes)
         return library.rnn_backward(result, diff_y).x if self.training else result.y
 
     def _program(self, parameters: dict[str, np.ndarray], data: list[np.ndarray]) -> tuple[dnn.Program, list, list]:
         weights, tensors = dnn.RNNWeights.from_torch(parameters), [dnn.asarray(array) for array in data]
+        if self.dtype == "uint8":
+            weights = [stack.quantize() for stack in weights]
         return dnn.compile(lambda *given: self._call(dnn, weights, *given), *tensors), weights, tensors
 
     def _sample(self, sequences: Any) -> np.ndarray:

@@ -7,7 +7,9 @@ from ..harness import Contender
 
 def replayed(eager: Contender, calls: int) -> Contender:
     """The replay of a CUDA graph that holds so many calls."""
-    eager.call()
+    with torch.cuda.stream(torch.cuda.Stream()):  # autograd must not tie its nodes to the default stream
+        eager.call()
+    torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for _ in range(calls):

@@ -9,6 +9,21 @@ _GPU = [
     for cell in ("LSTM", "GRU")
     for dtype, math in (("float32", "tf32"), ("float16", "strict"))
 ]
+_GPU += [
+    RnnCase(cell, *size, dtype, math, layers, directions)
+    for size, dtype, math, layers, directions in [
+        ((1000, 1, 128), "float32", "tf32", 2, 1),
+        ((300, 3, 200), "float16", "strict", 2, 2),
+        ((57, 7, 150), "float32", "strict", 3, 2),
+        ((1000, 8, 64), "float16", "strict", 2, 2),
+        ((125, 13, 333), "float32", "tf32", 4, 1),
+        ((400, 24, 320), "float16", "strict", 3, 2),
+        ((35, 20, 650), "float32", "tf32", 2, 1),
+        ((150, 100, 500), "float16", "strict", 2, 2),
+        ((80, 4, 1500), "float16", "strict", 2, 1),
+    ]
+    for cell in ("LSTM", "GRU")
+]
 _CPU = [
     case
     for cell in ("LSTM", "GRU")
