@@ -4,6 +4,11 @@
 // runtime retargets the PTX.
 #define SM90A(text) "//SM90A " text "\n"
 
+// OpenCL's local memory ends at 48 KiB, and PTX's does not. `name` becomes the address of so many bytes, a literal.
+#define DECLARE_LARGE_LOCAL(name, bytes) \
+    uint name; \
+    __asm__ volatile(SM90A(".shared .align 1024 .b8 " #name "[" #bytes "]; mov.u32 %0, " #name ";") : "=r"(name))
+
 // ptxas serializes wgmma unless it can tell that whole warps branch alike.
 INLINE uint warp_number(void) {
     uint warp = get_local_id(0) / 32;

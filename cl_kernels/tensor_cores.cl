@@ -31,6 +31,19 @@ INLINE void warp_barrier(void) {
 #endif
 }
 
+// The value of the lane whose number differs in these bits.
+INLINE float from_lane_xor(float value, uint bits, local uint *exchange) {
+#if INLINE_PTX
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
+#else
+    exchange[get_local_id(0)] = as_uint(value);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = as_float(exchange[get_local_id(0) ^ bits]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return value;
+}
+
 // Four 8 x 8 matrices of 16-bit elements. Lane 8i + r points at row r of matrix i, and lane 4r + c gets that row's
 // word c, or with `transposed` the column's.
 INLINE uint4 load_matrices(local const uchar *scratch, uint offset, bool transposed, local uint *exchange) {

@@ -5,7 +5,7 @@ from support import TOLERANCE, assert_close, random
 
 import ocl_dnn as dnn
 
-IMPLEMENTATIONS = ["resident", "per_step", "unfused"]
+IMPLEMENTATIONS = ["persistent", "resident", "per_step", "unfused"]
 
 
 def inputs_for(network, steps, batch, dtype=np.float32, *, ragged=True):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+HOPPER_LOCAL_BYTES = 226 << 10  # what PTX can declare there
+
 
 @dataclass(frozen=True)
 class Abilities:
@@ -22,3 +24,8 @@ class Abilities:
     @property
     def inline_ptx(self) -> bool:
         return bool(self.nvidia_sm) and not self.emulate_ptx
+
+    @property
+    def is_hopper(self) -> bool:
+        """Whether the instructions that have no twins may be used."""
+        return self.nvidia_sm == 90 and not self.emulate_ptx

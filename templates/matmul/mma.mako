@@ -1,14 +1,11 @@
 ## NVIDIA from sm_80 on. Each warp takes 64 columns of some rows; a ring of stages holds 64 bytes of depth each.
-<%!
-    from ocl_dnn.codegen.conversions import widened
-    from ocl_dnn.primitives.matmul.tensor_cores import STAGING_BYTES, ptx_types, register_constraint
-%>
+<%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_BYTES %>
+<%namespace file="instruction.mako" import="define_mma"/>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="fragments" file="fragments.mako"/>
 <%namespace name="loader" file="${context['loaders']}"/>
 <%
     size = gemm.sides[0].dtype.itemsize
-    types = ptx_types(gemm)
     sides = list(zip(gemm.sides, (tile.rows, tile.columns), ("ROW", "COLUMN"), (0, tile.rows * 64)))
 %>\
 ${skeleton.head()}
@@ -17,17 +14,7 @@ ${fragments.epilogue()}
 #define STAGE_BYTES ${tile.stage_bytes}
 #define BLOCKS ${tile.warp_rows // 16}
 
-% if kernel.device.emulate_ptx:
-INLINE sum_t dot_words(uint lhs, uint rhs) {
-<%
-    lanes = 4 // size
-    factors = [widened(kernel, f"as_{c.c_type(side.dtype, lanes)}({side.name})", side.dtype, gemm.accumulator, lanes) for side in gemm.sides]
-%>\
-    const ${c.c_type(gemm.accumulator, lanes)} products = ${" * ".join(factors)};
-    return ${" + ".join(c.lanes_of("products", lanes, lane, 1) for lane in range(lanes))};
-}
-% endif
-DEFINE_MMA(multiply, sum_t, "m16n8k${32 // size}.row.col.${".".join([*types, types[0]])}", ${register_constraint(gemm)}, dot_words)
+${define_mma("multiply", *(side.dtype for side in gemm.sides), gemm.accumulator)}\
 
 % for side, lines, field, start in sides:
 ${loader.chunks(side)}

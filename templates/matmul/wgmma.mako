@@ -7,7 +7,7 @@
 <%
     lhs, rhs = gemm.sides
     blocks, registers = tile.rows // 64 // tile.warpgroups, tile.columns // 2
-    constraint = register_constraint(gemm)
+    constraint = register_constraint(gemm.accumulator)
 
     def descriptor(side):
         """Panels are 8 KiB apart and groups of eight 128-byte rows 1 KiB, swizzled."""
@@ -59,7 +59,7 @@ INLINE void feed_${side.name}(const args_t *a, uint group, ring_t ring, uint dra
 // Starts the product of 64 rows and TILE_COLUMNS columns over 32 bytes of depth.
 INLINE void multiply(sum_t *sums, ulong lhs, ulong rhs) {
     __asm__ volatile(
-        SM90A("wgmma.mma_async.sync.aligned.m64n${tile.columns}k${grid.depth // 4}.${".".join(ptx_types(gemm))} "
+        SM90A("wgmma.mma_async.sync.aligned.m64n${tile.columns}k${grid.depth // 4}.${".".join(ptx_types(gemm.accumulator, *(side.dtype for side in gemm.sides)))} "
               "{${", ".join(f"%{i}" for i in range(registers))}}, %${registers}, %${registers + 1}, 1${modifiers};")
         : ${", ".join(f"{constraint}(sums[{i}])" for i in range(registers))}
         : "l"(lhs), "l"(rhs));
@@ -117,9 +117,7 @@ INLINE void multiply_tiles(const args_t *a, uint group, ring_t ring, uint warp, 
 }
 
 INLINE void body(const args_t *a, uint group, local scratch_t *scratch) {
-    // OpenCL's local memory ends at 48 KiB, and PTX's does not.
-    uint pool;
-    __asm__ volatile(SM90A(".shared .align 1024 .b8 pool[${tile.local_bytes}]; mov.u32 %0, pool;") : "=r"(pool));
+    DECLARE_LARGE_LOCAL(pool, ${tile.local_bytes});
     const uint staging = pool + STAGES * STAGE_BYTES, drafts = staging + TEAMS * TEAM_WARPS * ${STAGING_BYTES};
     const ring_t ring = {pool, drafts + 2 * TENSOR_MAP_BYTES, drafts + 2 * TENSOR_MAP_BYTES + 8 * STAGES};
     const uint id = get_local_id(0), warp = warp_number();

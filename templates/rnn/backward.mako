@@ -37,7 +37,7 @@ INLINE reals undo_step(const args_t *a, point_t at, reals diff) {
     const reals argument = ${tensors.load("gates")};
     const reals slope = ${cell.activation}_slope(argument${f", {c.literal(cell.alpha, network.real)}" if cell.activation == "relu" else ""});
     const reals deltas[1] = {diff * pass_nan(argument, slope)};
-${write("deltas", [0], "deltas", "state")}\
+${write("deltas", [0], "state", "deltas")}\
     return 0;
 }
 </%def>
@@ -49,13 +49,13 @@ INLINE void undo_gates(const args_t *a, point_t at, reals diff_output) {
     reals deltas[4], terms[3], diff_c = ${tensors.load("diff_c0")};
     lstm_backward(gates, peephole, gates[4], diff_output, &diff_c, deltas, terms);
     if (is_active(a, at)) ${tensors.store("diff_c0", "diff_c")};
-${write("deltas", range(4), "deltas", "state")}\
+${write("deltas", range(4), "state", "deltas")}\
 ${write("terms", range(3), "peephole_terms")}\
 }
 
 INLINE reals undo_step(const args_t *a, point_t at, reals diff) {
 % if network.has_projection:
-${write("(&diff)", [0], "projection_deltas", "middle")}\
+${write("(&diff)", [0], "middle", "projection_deltas")}\
 % else:
     undo_gates(a, at, diff);
 % endif
@@ -81,7 +81,7 @@ INLINE void after_middle(const args_t *a, point_t at, const sums_t *sums) {
     reals deltas[3];
     const reals through_reset = gru_reset_backward(gates, ${tensors.load("states")}, sums[0], deltas);
     ${tensors.store("carry", f"{tensors.load('carry')} + if_active(a, at, through_reset)")};
-${write("deltas", [1], "deltas", "state")}\
+${write("deltas", [1], "state", "deltas")}\
 }
 </%def>
 
@@ -91,7 +91,7 @@ ${undo_update(4)}\
     const reals diff_linear = gru_reset_backward(gates, gates[3], deltas[2], deltas);
 ${write("deltas", range(3), "deltas")}\
     deltas[2] = diff_linear;
-${write("deltas", range(3), "linear_deltas", "state")}\
+${write("deltas", range(3), "state", "linear_deltas")}\
     return direct;
 }
 </%def>
@@ -105,7 +105,7 @@ ${write("terms", [0], "attention_terms")}\
 
 ## Stores these gates of an array in each of the targets that the call has.
 <%def name="write(array, gates, *targets)">\
-% for target in filter(tensors.__contains__, targets):
+% for target in filter(tensors.takes, targets):
   % for gate in gates:
     ${tensors.store(target, f"if_active(a, at, {array}[{gate}])", gate)};
   % endfor

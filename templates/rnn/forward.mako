@@ -16,7 +16,7 @@
 // What feeds a product is first rounded to the state's dtype. A code is such a stored value, held in a float.
 INLINE reals encoded(const args_t *a, reals value) {
 % if is_coded:
-    value = div_real(value, H_SCALE) + (real)H_ZERO_POINT;
+    value = value * (1 / H_SCALE) + (real)H_ZERO_POINT;
 % endif
     return ${widened(kernel, narrowed(kernel, "value", network.real, network.state_dtype, tensors.lanes), network.state_dtype, network.real, tensors.lanes)};
 }

@@ -79,10 +79,9 @@ def store_width(kernel: Kernel, gemm: Gemm, grid: Grid) -> int:
     return width
 
 
-def ptx_types(gemm: Gemm) -> list[str]:
-    """Of the sums, lhs and rhs."""
-    return ["f32" if dtypes.is_float(gemm.accumulator) else "s32", *(_PTX_TYPES[side.dtype] for side in gemm.sides)]
+def ptx_types(accumulator: np.dtype, *factors: np.dtype) -> list[str]:
+    return ["f32" if dtypes.is_float(accumulator) else "s32", *(_PTX_TYPES[dtype] for dtype in factors)]
 
 
-def register_constraint(gemm: Gemm) -> str:
-    return '"+f"' if dtypes.is_float(gemm.accumulator) else '"+r"'
+def register_constraint(accumulator: np.dtype) -> str:
+    return '"+f"' if dtypes.is_float(accumulator) else '"+r"'

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...core import dtypes
-from ...core.abilities import Abilities
+from ...core.abilities import HOPPER_LOCAL_BYTES, Abilities
 from ...core.desc import dense_desc
 from ...core.errors import Unsupported
 from ...core.plan import Plan
@@ -12,7 +12,6 @@ from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
 _DEPTH_BYTES = 128
-_LOCAL_BYTES = 226 << 10
 _TENSOR_MAP_BYTES = 128
 _MAX_BATCH_DIMS = 3  # a tensor map has five dims
 _MAX_STAGES = 16
@@ -47,7 +46,7 @@ class Tile(NamedTuple):
 
     @property
     def stages(self) -> int:
-        return min(_MAX_STAGES, (_LOCAL_BYTES - self._other_bytes) // self.stage_bytes)
+        return min(_MAX_STAGES, (HOPPER_LOCAL_BYTES - self._other_bytes) // self.stage_bytes)
 
     @property
     def local_bytes(self) -> int:
@@ -81,7 +80,7 @@ TILES = (
 
 
 def plan(gemm: Gemm, device: Abilities) -> Plan:
-    if device.nvidia_sm != 90 or device.emulate_ptx:
+    if not device.is_hopper:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
     tensor_cores.require_worthwhile(gemm)
     misaligned = any(not side.is_aligned and not tensor_cores.must_pack(gemm, side) for side in gemm.sides)

@@ -3,10 +3,11 @@
 from functools import partial
 
 from ..choice import Implementations
-from . import backward, forward, fused, unfused
+from . import backward, forward, fused, persistent, unfused
 from .time_loop import Implementation
 
 RECURRENCES: dict[str, Implementation] = {
+    "persistent": persistent.plan,
     "resident": fused.resident,
     "per_step": fused.per_step,
     "unfused": unfused.plan,

@@ -1,12 +1,13 @@
 """Products with the cell fused in, in standard OpenCL C: a launch for each, or the whole time loop in a work-group."""
 
+from typing import Any
+
 from ...codegen.syntax import c_type
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from .builder import Builder
 from .recurrence import Product, Recurrence
 from .tiling import GPU_ROWS, Tiling, cpu_tiling, gpu_tiling
-from .windows import Window
 
 _CPU_LAUNCH_WORK = 1 << 20  # the multiply-adds that a core does in the time of a launch
 _CPU_STREAMING_ROWS = 3  # with fewer sequences, a product takes as long, since it waits for its matrix
@@ -63,10 +64,8 @@ def _prepared(recurrence: Recurrence, tiling: Tiling) -> tuple[Plan, Recurrence]
     """Pack the matrices, and set up the first step."""
     builder, recurrence = Builder(recurrence.device), recurrence.with_factors(double=True)
     for product in recurrence.products:
-        matrix = product.matrix.reshaped(*product.matrix.shape[:2], product.sums.gates, product.width)
         layout = tiling.tiles[product.name].layout
-        packed = Window.new(f"{recurrence.scope}_{product.name}_matrix", matrix.shape, matrix.desc.dtype, layout)
-        recurrence = recurrence.with_tensor(f"{product.name}_matrix", builder.copy(matrix, packed))
+        recurrence = recurrence.with_packed(builder, product, product.matrix.desc.dtype, layout)
     return builder.plan + recurrence.pointwise(), recurrence
 
 
@@ -82,5 +81,5 @@ def _kernel(
     groups = network.directions * -(-network.batch // tiling.rows) * groups_per_slice
     scratch = (c_type(network.accumulator), tiling.scratch) if tiling.scratch else None
     multiplier = "cpu_product.mako" if recurrence.device.is_cpu else "gpu_product.mako"
-    context = {"scratch": scratch, "tiling": tiling, "multiplier": multiplier, "product": product}
+    context: dict[str, Any] = {"scratch": scratch, "tiling": tiling, "multiplier": multiplier, "product": product}
     return recurrence.kernel(template, title, tiling.items, groups, **context)

@@ -5,7 +5,7 @@ its own sequence and column. Those functions, in templates/rnn/forward.mako and 
 the next product. An implementation decides only who computes the sums, and when.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ...core.abilities import Abilities
 from ...core.desc import MAX_LANES
 from ...core.plan import Loop, Plan
 from ...core.recurrent.network import Layer, Network
+from .builder import Builder
 from .tensors import Dim, Placed, Tensors, cell_lanes, extents_of
 from .windows import Number, Window
 
@@ -127,13 +128,29 @@ class Recurrence:
     def with_tensor(self, name: str, window: Window, *dims: Dim) -> "Recurrence":
         return replace(self, placed={**self.placed, name: Placed(window, dims)})
 
-    def kernel(self, template: str, title: str, items: int, groups: int, **context: Any) -> Plan:
+    def with_packed(self, builder: Builder, product: Product, dtype: np.dtype, layout: str) -> "Recurrence":
+        """Add `<name>_matrix`: the product's matrix as (direction, depth, gate, column), copied to a layout."""
+        matrix = product.matrix.reshaped(*product.matrix.shape[:2], product.sums.gates, product.width)
+        packed = Window.new(f"{self.scope}_{product.name}_matrix", matrix.shape, dtype, layout)
+        return self.with_tensor(f"{product.name}_matrix", builder.copy(matrix, packed))
+
+    def kernel(
+        self,
+        template: str,
+        title: str,
+        items: int,
+        groups: int,
+        *,
+        kind: type[Tensors] = Tensors,
+        files: Sequence[str] = (),
+        **context: Any,
+    ) -> Plan:
         network = self.network
         extents = extents_of(network) | {product.depth: product.matrix.shape[1] for product in self.products}
         name = f"rnn_{self.layer.cell.kind}_{self.side}_{title}"
-        tensors = Tensors.for_kernel(name, self.device, items, self.placed, extents, network.real)
+        tensors = kind.for_kernel(name, self.device, items, self.placed, extents, network.real)
         tensors.kernel.real = network.real, tensors.lanes
-        tensors.kernel.files.append("cells.cl")
+        tensors.kernel.files += ["cells.cl", *files]
         return tensors.plan(template, groups, self.numbers, recurrence=self, network=network, **context)
 
     def pointwise(self, after: Product | None = None) -> Plan:

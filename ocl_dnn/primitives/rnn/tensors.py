@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...codegen.access import Access
+from ...codegen.conversions import widened
 from ...codegen.kernel import Kernel
 from ...codegen.space import Digit, Space
 from ...core.abilities import Abilities
@@ -68,8 +69,9 @@ class Tensors:
     real: np.dtype
     lanes: int
 
-    @staticmethod
+    @classmethod
     def for_kernel(
+        cls,
         name: str,
         device: Abilities,
         items: int,
@@ -85,10 +87,14 @@ class Tensors:
         descs = {tensor: window.desc for tensor, (window, _) in placed.items()}
         kernel = Kernel(name, device, Space(sizes, sizes, tuple((dim,) for dim in Dim), descs, placements), items)
         kernel.defines |= {dim.name: f"i{dim}" for dim in Dim}
-        return Tensors(kernel, placed, real, cell_lanes(device, real))
+        return cls(kernel, placed, real, cell_lanes(device, real))
 
     def __contains__(self, name: str) -> bool:
         return name in self.placed
+
+    def takes(self, name: str) -> bool:
+        """Whether a store under this name goes anywhere."""
+        return name in self
 
     def dtype(self, name: str) -> np.dtype:
         return self.placed[name].window.desc.dtype
@@ -96,12 +102,17 @@ class Tensors:
     def access(self, name: str) -> Access:
         return Access(self.kernel, int(self.placed[name].dims[-1]), self.lanes)
 
-    def scalar(self, name: str, dtype: np.dtype) -> str:
-        return replace(self, lanes=1).access(name).load(name, "at", dtype)
+    def load_bits(self, name: str, gate: int = 0) -> str:
+        return self.access(name).load_bits(name, _with_gate("at", gate))
 
-    def load(self, name: str, gate: int = 0, at: str = "at") -> str:
-        """Zero for a tensor that the call lacks."""
-        return self.access(name).load(name, _with_gate(at, gate), self.real) if name in self else "(reals)0"
+    def scalar(self, name: str, dtype: np.dtype) -> str:
+        return widened(self.kernel, replace(self, lanes=1).load_bits(name), self.dtype(name), dtype, 1)
+
+    def load(self, name: str, gate: int = 0) -> str:
+        """At the point `at`. Zero for a tensor that the call lacks."""
+        if name not in self:
+            return "(reals)0"
+        return widened(self.kernel, self.load_bits(name, gate), self.dtype(name), self.real, self.lanes)
 
     def store(self, name: str, value: str, gate: int = 0, at: str = "at") -> str:
         return self.access(name).store(name, _with_gate(at, gate), value, self.real)

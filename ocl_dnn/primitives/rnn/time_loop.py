@@ -13,6 +13,7 @@ from .tensors import Dim, Placed
 from .windows import Window
 
 STEPS = "time_steps"  # the kernels' argument
+PER_STEP = "per_step_"  # starts the name of an implementation's temporary whose first dim grows with the steps
 Implementation = Callable[[Recurrence], Plan]
 
 
@@ -28,6 +29,9 @@ def time_loop(recurrence: Recurrence, implementation: Implementation) -> Plan:
             placed[name] = Placed(Window(window.name, longest, window.shift), dims)
             temporaries |= {window.name: window.temporary} if window.temporary else {}
     plan = _planned(implementation, replace(recurrence, network=recurrence.network.with_steps(bound), placed=placed))
+    for name, desc in plan.temporaries.items():
+        if name.startswith(PER_STEP):
+            temporaries[name] = desc._replace(shape=(desc.shape[0] - bound + steps, *desc.shape[1:]))
     return Plan(tuple(_with_steps(kernel, steps) for kernel in plan.kernels), {**plan.temporaries, **temporaries})
 
 

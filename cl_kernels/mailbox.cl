@@ -1,0 +1,55 @@
+// Values that work-groups hand to one another while they run. A mailbox starts with all bits set, which means "not yet",
+// and each place is written once. So a value is its own flag, and needs no fence.
+
+// Sixteen bytes as they are now, past any cache that other work-groups do not update.
+INLINE uint4 peek(global const uint4 *mail) {
+#if INLINE_PTX
+    uint words[4];
+    __asm__ volatile("ld.relaxed.gpu.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "l"((ulong)mail) : "memory");
+    return (uint4)(words[0], words[1], words[2], words[3]);
+#else
+    return *(global const volatile uint4 *)mail;
+#endif
+}
+
+// Not zero if a value has yet to come. `ones` has the lowest bit of each value in a word.
+INLINE uint lacks_mail(uint4 words, uint ones) {
+    if (ones == 1) return any(words == ~0u);
+    const uint4 borrows = (~words - ones) & words;
+    return (borrows.x | borrows.y | borrows.z | borrows.w) & rotate(ones, 31u);
+}
+
+// The one pattern that cannot be sent is a NaN, and so is the one below it.
+INLINE void send_uint(global uint *mail, uint bits) {
+    bits = min(bits, 0xFFFFFFFEu);
+#if INLINE_PTX
+    __asm__ volatile("st.relaxed.gpu.global.b32 [%0], %1;" :: "l"((ulong)mail), "r"(bits) : "memory");
+#else
+    *(global volatile uint *)mail = bits;
+#endif
+}
+
+INLINE void send_ushort(global ushort *mail, ushort bits) {
+    bits = min(bits, (ushort)0xFFFE);
+#if INLINE_PTX
+    __asm__ volatile("st.relaxed.gpu.global.b16 [%0], %1;" :: "l"((ulong)mail), "h"(bits) : "memory");
+#else
+    *(global volatile ushort *)mail = bits;
+#endif
+}
+
+// Orders ordinary loads and stores for the whole device. NVIDIA's mem_fence reaches only the work-group.
+INLINE void device_fence(void) {
+#if INLINE_PTX
+    __asm__ volatile("fence.acq_rel.gpu;" ::: "memory");
+#else
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+
+INLINE void prefetch_line(global const void *address) {
+#if INLINE_PTX
+    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"((ulong)address));
+#endif
+}
