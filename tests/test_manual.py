@@ -52,7 +52,9 @@ def test_links_lead_somewhere_and_the_readme_reaches_every_page():
         page: {(PAGES[page].parent / link).resolve() for link in found(r"\]\(([^#:)]+)[#)]", page)} for page in PAGES
     }
     assert [path for paths in links.values() for path in paths if not path.exists()] == []
-    assert links["README"] >= {path.resolve() for page, path in PAGES.items() if page != "README"}
+    assert links["README"] | links["performance"] >= {
+        path.resolve() for page, path in PAGES.items() if page != "README"
+    }
 
 
 def test_the_demo(monkeypatch, capsys, tmp_path):

@@ -1,4 +1,4 @@
-"""uint8 data with int8 weights, each case after the same one in float16. Run it with --no-peers."""
+"""uint8 data with int8 weights, each case after the same one in float16."""
 
 from ..rnn_case import RnnCase
 
