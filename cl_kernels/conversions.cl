@@ -9,8 +9,12 @@ INLINE float ptx_float_from_f16(ushort bits, ushort unused) {
 #define DEFINE_FLOAT_FROM_F16(name, N) \
     INLINE float##N name(ushort##N bits) { return (float##N)(EACH(N, ptx_float_from_f16, bits, bits)); }
 #else
+// LLVM moves a comparison of eight lanes to before their widening, and there takes it apart, unless a product is between.
 #define DEFINE_FLOAT_FROM_F16(name, N) \
-    INLINE float##N name(ushort##N bits) { return vload_half##N(0, (const half *)&bits); }
+    INLINE float##N name(ushort##N bits) { \
+        const float##N x = vload_half##N(0, (const half *)&bits); \
+        return ON_POCL && N + 0 == 8 ? x * 2.0f * 0.5f : x; \
+    }
 #endif
 
 // PACK_<N>(f, x) gives the 16-bit lanes that f, which converts two floats into one word, makes of x.

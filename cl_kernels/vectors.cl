@@ -31,3 +31,16 @@ INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
     const uint2 third = skew & 8 ? high.hi : high.lo;
     return (uint4)(bytes_from_8(first, second, skew), bytes_from_8(second, third, skew));
 }
+
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define ON_POCL 1
+#else
+#define ON_POCL 0
+#endif
+
+// PoCL's prefetch does nothing, and another compiler may lack clang's builtin.
+#if ON_POCL
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define PREFETCH(address) prefetch((global const uchar *)(address), 1)
+#endif

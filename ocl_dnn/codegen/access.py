@@ -14,6 +14,7 @@ from .space import Digit, Placement
 
 _TEMPLATE = "common/access.mako"
 GPU_ACCESS_BYTES = 16
+_PREFETCH_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Access:
     unsure: frozenset[int] = frozenset()
     zero_outside: bool = False
     on_grid: bool = True
-    reads_ahead: bool = False  # loads may fetch whole cache lines; only for tensors that the kernel does not write
+    streams: bool = False  # the walk goes on along the lanes, so the caches may fetch ahead; no loaded tensor is stored
 
     position = "point_t"
 
@@ -78,7 +79,12 @@ class Access:
     def is_aligned(self, name: str) -> bool:
         return self.on_grid and self.kernel.space.alignment(name, self.along) % self.width == 0
 
-    def count(self, name: str, *, padded: bool = False) -> tuple[str, bool]:
+    def loaded_count(self, name: str) -> tuple[str, bool]:
+        """As `count`, but a vector that starts inside a block is taken whole, with the block's padding."""
+        digits = self.kernel.space.placements[name][self.along]
+        return self.count(name, whole=len(digits) > 1 and not self.zero_outside)
+
+    def count(self, name: str, *, padded: bool = False, whole: bool = False) -> tuple[str, bool]:
         """An expression for how many lanes at `at` are inside the tensor, and whether that can be some but not all."""
         kernel, space = self.kernel, self.kernel.space
         dims = {dim for dim, digits in enumerate(space.placements[name]) if digits or self.zero_outside}
@@ -90,7 +96,7 @@ class Access:
             )
 
         checked = dims & (self.unsure if padded else self.unsure | space.padded_dims)
-        ragged = self.on_grid and self.along in dims and extents[self.along] % self.width != 0
+        ragged = self.on_grid and not whole and self.along in dims and extents[self.along] % self.width != 0
         count = (
             f"(int)min({extent(self.along)} - at.i{self.along}, (index_t){self.width})" if ragged else str(self.width)
         )
@@ -104,7 +110,7 @@ class Access:
         definition = verb
         if verb == "load" and self.by_words(name, ragged=ragged):
             definition = "load_by_words"
-        elif verb == "load" and self.reads_ahead and kernel.device.inline_ptx and (self.width, dtype) == (1, F32):
+        elif verb == "load" and self.streams and kernel.device.inline_ptx and (self.width, dtype) == (1, F32):
             definition = "load_with_line"
         return kernel.function(
             f"{verb}_{syntax.c_type(dtype, self.width)}",
@@ -115,6 +121,13 @@ class Access:
             aligned=aligned,
             ragged=ragged,
         )
+
+    def prefetch(self, name: str) -> str:
+        """A statement for a CPU, whose own prefetcher follows only a few streams."""
+        kernel, ahead = self.kernel, _PREFETCH_BYTES // self.kernel.space.tensors[name].dtype.itemsize
+        if not (self.streams and kernel.device.is_cpu):
+            return ""
+        return f"PREFETCH(a->{name} + {offset_macro(kernel, name)}(a, at) + {ahead}); "
 
     def by_words(self, name: str, *, ragged: bool) -> bool:
         """Whether a load takes the aligned words that hold its lanes, and so may bring junk past `count`."""

@@ -184,7 +184,7 @@ def _render(
         "LRN_K": literal(window.k, real),
     }
     kernel.files.append("lrn.cl")
-    access = Access(kernel, along, width, walk.overshoots(space, tile))
+    access = Access(kernel, along, width, walk.overshoots(space, tile), streams=True)
     return kernel.plan(
         f"{template}_{'backward' if isinstance(problem, LrnBackward) else 'forward'}.mako",
         walk.groups,

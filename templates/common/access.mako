@@ -14,8 +14,8 @@ INLINE ${vector} ${name}(const args_t *a, point_t at) {
     return (${vector})(
         ${",\n        ".join(piece.load_bits(tensor, point) for point in points)});
 % else:
-<% count, ragged = access.count(tensor) %>
-    const int count = ${count};
+<% count, ragged = access.loaded_count(tensor) %>
+    ${access.prefetch(tensor)}const int count = ${count};
     const ${vector} bits = ${access.mover("load", tensor, ragged=ragged)}(${kernel.buffer(tensor)}, ${offset_macro(kernel, tensor)}(a, at), count);
     return ${first_lanes("bits", "count", dtype, width) if access.zero_outside and access.by_words(tensor, ragged=ragged) else "bits"};
 % endif
@@ -37,7 +37,7 @@ INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits)
   % else:
 <% count, ragged = access.count(tensor) %>
   % endif
-    const int count = ${count};
+    ${access.prefetch(tensor)}const int count = ${count};
     ${access.mover("store", tensor, ragged=ragged)}(${kernel.buffer(tensor, written=True)}, ${offset_macro(kernel, tensor)}(a, at), bits, count);
 % endif
 }

@@ -30,7 +30,8 @@ def transpose(problem: Elementwise, device: Abilities, space: Space) -> Plan:
         axes = patch_axes(space, tile, *_patches(space, device, held[0], tile))
     walk = Walk(tuple(axes), width * height, device)
     kernel = Kernel(f"{problem.name}_transpose_{height}x{width}", device, space, walk.group_size)
-    rows, columns = (Access(kernel, dim, tile[dim], walk.overshoots(space, tile)) for dim in (along, across))
+    unsure, walked = walk.overshoots(space, tile), axes[0].dim if device.is_cpu else None
+    rows, columns = (Access(kernel, dim, tile[dim], unsure, streams=dim == walked) for dim in (along, across))
     return render("transpose", problem, rows, walk.groups, held, walk=walk, column=columns)
 
 
