@@ -37,6 +37,7 @@ class CommandCase:
         dst = node.outputs[0]
         block = dst.layout.block(0)
         start = (dst.shape[0] - 1) // block * block  # the reference takes too long for more than the last items
+        start *= self.primitive != "gather"  # whose items may come from anywhere in x
 
         def last_items(tensor: dnn.Tensor) -> dnn.Tensor:
             return tensor[start:] if tensor.ndim == dst.ndim and tensor.shape[0] > 1 else tensor

@@ -14,6 +14,8 @@ INLINE reals div_real(reals a, reals b) { return a / b; }
 
 INLINE reals round_real(reals x) { return rint(x); }
 
+INLINE reals exp2_real(reals x) { return exp2(x); }
+
 INLINE reals exp_real(reals x) { return exp(x); }
 
 INLINE reals expm1_of_negative(reals x) { return expm1(x); }

@@ -1,12 +1,16 @@
 """oneDNN's primitives for any OpenCL device."""
 
 from . import post, reference
+from .api.copies import concat, gather, pad
 from .api.creation import asarray, empty, zeros
-from .api.elementwise import binary, eltwise, eltwise_backward, reorder
+from .api.elementwise import binary, eltwise, eltwise_backward, reorder, where
 from .api.lrn import lrn, lrn_backward
 from .api.matmul import matmul
+from .api.normalisation import batch_norm, group_norm, layer_norm, log_softmax, rms_norm, softmax
+from .api.reduce import reduce
 from .api.rnn import rnn, rnn_backward
 from .api.rnn_weights import RNNWeights
+from .api.spatial import pool, resample
 from .api.tensor import Tensor
 from .core.errors import DeviceError, Error, InvalidArgument, OutOfMemory, Unsupported
 from .core.layout import Layout
@@ -26,20 +30,33 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "asarray",
+    "batch_norm",
     "binary",
     "compile",
+    "concat",
     "default_engine",
     "devices",
     "eltwise",
     "eltwise_backward",
     "empty",
+    "gather",
+    "group_norm",
+    "layer_norm",
+    "log_softmax",
     "lrn",
     "lrn_backward",
     "matmul",
+    "pad",
+    "pool",
     "post",
+    "reduce",
     "reference",
     "reorder",
+    "resample",
+    "rms_norm",
     "rnn",
     "rnn_backward",
+    "softmax",
+    "where",
     "zeros",
 ]

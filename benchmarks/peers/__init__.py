@@ -1,5 +1,6 @@
 """A job as other libraries would run it. None has blocked layouts, so where a job keeps one, they work in plain."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from ocl_dnn.core.problems.lrn import Window
 
 
 def source(job: Job) -> dnn.Tensor:
-    return next(iter(job.arguments.values()))
+    return job.tensors()[0]
 
 
 def stages(job: Job) -> Iterator[tuple[Stage, list[Any]]]:
@@ -26,6 +27,12 @@ def stages(job: Job) -> Iterator[tuple[Stage, list[Any]]]:
         operands = iter(post_op.operands)
         for stage in post_op.stages:
             yield stage, [next(operands) for _ in ROLES[stage.kind]]
+
+
+def full_arguments(job: Job) -> dict[str, Any]:
+    """The job's arguments, with the defaults of those that it leaves out."""
+    parameters = inspect.signature(getattr(dnn, job.primitive)).parameters
+    return {name: parameter.default for name, parameter in parameters.items()} | job.arguments
 
 
 def lrn_window(job: Job) -> Window:

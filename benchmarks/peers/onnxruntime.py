@@ -1,5 +1,7 @@
 """onnxruntime on the CPU, for the forward jobs that ONNX can state."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import onnxruntime
 from onnx import ModelProto, helper, numpy_helper
@@ -8,7 +10,8 @@ import ocl_dnn as dnn
 from ocl_dnn.cli.job import Job
 
 from ..harness import Contender
-from . import lrn_window, source, stages
+from . import full_arguments, lrn_window, source, stages
+from .onnx_layers import LAYERS
 
 _OPERATORS = {
     "add": "Add",
@@ -49,9 +52,12 @@ class _Graph:
         array = value.numpy()[(None,) * (len(order) - value.ndim)]
         if value.size < self.size:
             return self.constant(array.transpose(order), dtype)
+        return self.transposed(self.feed(array.transpose(_order(value))), _order(value), order)
+
+    def feed(self, array: np.ndarray) -> str:
         name = f"x{len(self.feeds)}"
-        self.feeds[name] = np.ascontiguousarray(array.transpose(_order(value)))
-        return self.transposed(name, _order(value), order)
+        self.feeds[name] = np.ascontiguousarray(array)
+        return name
 
     def transposed(self, name: str, old: list[int], new: list[int]) -> str:
         return name if old == new else self.node("Transpose", name, perm=[old.index(dim) for dim in new])
@@ -81,6 +87,11 @@ def contenders(job: Job, dst: dnn.Tensor, start: int) -> dict[str, Contender]:
         window, plain = lrn_window(job), list(range(src.ndim))
         parameters = {"size": window.size, "alpha": window.alpha, "beta": window.beta, "bias": window.k}
         v = graph.transposed(graph.node("LRN", graph.operand(src, dtype, plain), **parameters), plain, graph.order)
+    elif job.primitive in LAYERS:
+        # Most of these operators know only nchw, so the peer gets its data that way and pays for no transpose.
+        graph.order = list(range(dst.ndim))
+        v = LAYERS[job.primitive](graph, SimpleNamespace(**full_arguments(job.with_tensors(dnn.Tensor.numpy))))
+        dtype = dst.dtype
     else:
         v = graph.operand(src, dtype)
     for stage, operands in stages(job):
@@ -120,6 +131,8 @@ def _stage(graph: _Graph, job: Job, stage, operands: list, v: str, dtype: np.dty
         return graph.node("Gelu", v, approximate="tanh"), dtype
     if stage.alg == "clip":
         return graph.node("Clip", v, *others), dtype
+    if stage.alg == "swish":
+        return graph.node("Mul", v, graph.node("Sigmoid", v)), dtype
     return graph.node(_OPERATORS[stage.alg], v, *others[: len(operands)]), dtype
 
 

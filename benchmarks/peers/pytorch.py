@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ import ocl_dnn as dnn
 from ocl_dnn.cli.job import Job
 
 from ..harness import Contender
-from . import lrn_window, source, stages
+from . import full_arguments, lrn_window, source, stages
+from .pytorch_layers import LAYERS
 
 if sys.platform == "linux":
     # Let malloc keep freed memory, as our pool does; else each large result would pay for page faults.
@@ -68,6 +70,9 @@ def contenders(job: Job, dst: dnn.Tensor, start: int, device: str, compiled: boo
     steps = [(stage, [operand(value) for value in operands]) for stage, operands in stages(job)]
     old = operand(job.arguments.get("out"))
     first = _lrn(job, x, operand) if job.primitive.startswith("lrn") else lambda: x
+    if job.primitive in LAYERS:
+        given = SimpleNamespace(**full_arguments(job.with_tensors(lambda tensor: as_torch(tensor, device))))
+        first = functools.partial(LAYERS[job.primitive], given)
 
     def call() -> torch.Tensor:
         v = _unblocked(first(), src) if moves and src.layout.blocks else first()

@@ -59,7 +59,7 @@ def dispatch(
         elif isinstance(value, NUMBER_TYPES) and len(descs) >= (count if numbers_from is None else numbers_from):
             value, desc = describe_number(value)
         else:
-            value = as_tensor(value, engine, operand_name(build, len(descs)))
+            value = as_tensor(value, engine, operand_name(build, len(descs), count))
             desc = value.desc
         operands.append(value)
         descs.append(desc)

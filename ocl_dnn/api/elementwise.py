@@ -1,4 +1,4 @@
-"""Eltwise, binary and reorder."""
+"""Eltwise, binary, where and reorder."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -52,6 +52,20 @@ def binary(
 ) -> Tensor:
     """Combine two operands, which both broadcast, by `alg`, such as "add" or "gt"."""
     return dispatch(problems.binary, (alg,), (a, b), post_ops, dtype, layout, out, 0)[0]
+
+
+def where(
+    condition: Any,
+    a: Any,
+    b: Any,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> Tensor:
+    """a where the condition holds, and b elsewhere. All three broadcast."""
+    return dispatch(problems.where, (), (a, condition, b), post_ops, dtype, layout, out, 0)[0]
 
 
 def reorder(

@@ -11,15 +11,21 @@ import numpy as np
 import ocl_dnn as dnn
 
 from ..core import checks, dtypes
+from ..core.chain import PostOp
 from ..core.desc import TensorDesc
 from ..core.errors import InvalidArgument
 from ..core.problems.base import Problem
+from ..core.problems.copies import Gather
 from ..graph.constants import Constants
 from ..graph.recording import Graph, record
 from . import networks, syntax
 from .primitives import PRIMITIVES
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no layout repeats in step with it
+_POSITIVE = 0.02, 0.1  # the interval of scales and variances
+_DTYPES = {"condition": dtypes.BOOL, "indices": dtypes.S64}
+
+Interval = tuple[float, float] | None  # in which random values lie; else they are normal
 
 
 @dataclass(frozen=True)
@@ -39,12 +45,13 @@ class Job:
         """The job with `change` applied to each Tensor among its arguments and its chain's operands."""
 
         def changed(value: Any) -> Any:
+            if isinstance(value, PostOp):
+                return value._replace(operands=tuple(map(changed, value.operands)))
+            if isinstance(value, list):
+                return list(map(changed, value))
             return change(value) if isinstance(value, dnn.Tensor) else value
 
-        arguments = {name: changed(value) for name, value in self.arguments.items()}
-        if stages := arguments.get("post_ops"):
-            arguments["post_ops"] = [stage._replace(operands=tuple(map(changed, stage.operands))) for stage in stages]
-        return replace(self, arguments=arguments)
+        return replace(self, arguments={name: changed(value) for name, value in self.arguments.items()})
 
     def tensors(self) -> list[dnn.Tensor]:
         found: list[dnn.Tensor] = []
@@ -60,8 +67,12 @@ class Job:
         return self.graph().nodes[0].problem
 
     def bytes_moved(self) -> int:
-        """Each input read once and each output written once."""
-        return sum(tensor.nbytes for tensor in self.tensors()) + sum(size for _, size in self.problem().output_sizes)
+        """Each input read once and each output written once. A gather reads only what it picks."""
+        problem = self.problem()
+        unread = (
+            problem.src.nbytes - problem.dst.size * problem.src.dtype.itemsize if isinstance(problem, Gather) else 0
+        )
+        return sum(x.nbytes for x in self.tensors()) + sum(size for _, size in problem.output_sizes) - max(0, unread)
 
 
 class _RnnJob(Job):
@@ -97,20 +108,15 @@ def make_job(
     with_values: bool = True,
 ) -> Job:
     """`words` are operands and name=value parameters. Shapes get random values, unless `with_values` is off."""
-    required, optional = PRIMITIVES[checks.choice("the primitive", primitive, PRIMITIVES)]
+    checks.choice("the primitive", primitive, PRIMITIVES)
     operands = [word for word in words if not word.partition("=")[0].isidentifier() or "=" not in word]
-    if not 0 < len(operands) <= len(required + optional):
-        raise InvalidArgument(f"{primitive} takes a shape or a .npy file for: {', '.join(required + optional)}")
-    maker = _Maker(with_values)
-    inputs = [maker.tensor(operands[0], dtype, layout)]
-    inputs += [maker.tensor(word, dtype, layout, like=inputs[0]) for word in operands[1:]]
-    inputs += [maker.random(inputs[0].shape, inputs[0].dtype, inputs[0].layout) for _ in required[len(inputs) :]]
-    arguments: dict[str, Any] = dict(zip(required + optional, inputs, strict=False))
+    settings, maker = [word for word in words if word not in operands], _Maker(with_values)
+    inputs, arguments = _inputs(primitive, operands, settings, dtype, layout, maker)
     if primitive in ("rnn", "rnn_backward"):
         if chain or dst_layout:
             raise InvalidArgument(f"{primitive} takes no {'chain' if chain else '--dst-layout'}")
-        return _rnn_job(primitive, inputs[0], [word for word in words if word not in operands], dst_dtype, maker)
-    arguments |= _parameters(primitive, [word for word in words if word not in operands], taken=arguments)
+        return _rnn_job(primitive, inputs[0], settings, dst_dtype, maker)
+    arguments |= _parameters(primitive, settings, taken=arguments)
     arguments |= {"dtype": dst_dtype, "layout": dst_layout}
     job = Job(primitive, arguments)
     if not chain:
@@ -123,6 +129,26 @@ def make_job(
     if any(stage.kind == "sum" for post_op in stages for stage in post_op.stages):
         arguments["out"] = maker.random(bare.shape, bare.dtype, bare.layout)
     return Job(primitive, arguments)
+
+
+def _inputs(
+    primitive: str, words: list[str], settings: list[str], dtype: str | None, layout: str | None, maker: "_Maker"
+) -> tuple[list[dnn.Tensor], dict[str, Any]]:
+    """The tensors in the command line's order, and by name."""
+    required, like_first, optional = PRIMITIVES[primitive]
+    names = required * max(1, len(words)) if primitive == "concat" else required + like_first + optional
+    if not len(required) <= len(words) <= len(names):
+        raise InvalidArgument(f"{primitive} takes a shape or a .npy file for: {', '.join(names)}")
+    inputs = [first := maker.tensor(words[0], dtype, layout)]
+    for name, word in zip(names[1:], words[1:], strict=False):
+        interval = _POSITIVE if name == "var" else None
+        if name == "indices":
+            axis = _parameters(primitive, settings, dict.fromkeys(names)).get("axis", 0)
+            interval = 0, first.shape[checks.axis("axis", axis, first.ndim)] - 1
+        inputs.append(maker.tensor(word, _DTYPES.get(name, dtype), layout, first, interval))
+    for name in (required + like_first)[len(inputs) :]:
+        inputs.append(maker.random(first.shape, _DTYPES.get(name, first.dtype), first.layout))
+    return inputs, {"tensors": inputs} if primitive == "concat" else dict(zip(names, inputs, strict=False))
 
 
 def _rnn_job(primitive: str, x: dnn.Tensor, words: Sequence[str], dtype: str | None, maker: "_Maker") -> Job:
@@ -156,7 +182,9 @@ class _Maker:
     def __init__(self, with_values: bool) -> None:
         self._with_values, self._rng = with_values, np.random.default_rng(0)
 
-    def tensor(self, word: str, dtype: Any, layout: str | None, like: dnn.Tensor | None = None) -> dnn.Tensor:
+    def tensor(
+        self, word: str, dtype: Any, layout: str | None, like: dnn.Tensor | None = None, interval: Interval = None
+    ) -> dnn.Tensor:
         """From a file or a shape; a shape may bring its own dtype and layout, as in 8x3x4x4:int8:nhwc."""
         head, *own = word.split(":", 2)
         shape = syntax.shape(head)
@@ -166,7 +194,7 @@ class _Maker:
         if shape is None:
             return dnn.asarray(array, dtype=dtype, layout=layout)
         dtype = dtypes.as_dtype(next(iter(own), None) or dtype or (dtypes.F32 if like is None else like.dtype))
-        return self.random(shape, dtype, own[1] if len(own) > 1 else layout)
+        return self.random(shape, dtype, own[1] if len(own) > 1 else layout, interval)
 
     def operand(self, word: str, stage: str, result: TensorDesc, dtype: np.dtype) -> dnn.Tensor:
         if word == "full":
@@ -175,14 +203,16 @@ class _Maker:
         shape = channels if word == "channel" else syntax.shape(word)
         if shape is None:
             return dnn.asarray(syntax.array_file(word))
-        return self.random(shape, dtypes.F32, None, is_scale=stage in ("div", "quantize", "dequantize"))
+        return self.random(shape, dtypes.F32, None, _POSITIVE if stage in ("div", "quantize", "dequantize") else None)
 
-    def random(self, shape: tuple[int, ...], dtype: np.dtype, layout: str | None, is_scale: bool = False) -> dnn.Tensor:
+    def random(
+        self, shape: tuple[int, ...], dtype: np.dtype, layout: str | None, interval: Interval = None
+    ) -> dnn.Tensor:
         tensor = dnn.empty(shape, dtype, layout=layout)
         if not self._with_values:
             return tensor
         count = min(math.prod(shape), _RANDOM_PERIOD)
-        values: np.ndarray = self._rng.uniform(0.02, 0.1, count) if is_scale else self._rng.standard_normal(count)
-        if not dtypes.is_float(dtype):
+        values: np.ndarray = self._rng.uniform(*interval, count) if interval else self._rng.standard_normal(count)
+        if not dtypes.is_float(dtype) and not interval:
             values = values > 0 if dtype == dtypes.BOOL else 40 * values + (128 if dtype == dtypes.U8 else 0)
         return dnn.asarray(np.resize(dtypes.convert(values, dtype), shape), layout=layout)

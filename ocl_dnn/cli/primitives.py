@@ -4,20 +4,34 @@ from typing import NamedTuple
 
 
 class Primitive(NamedTuple):
-    """The names of a public function's tensor arguments. A required one that is left out is like the first."""
+    """The names of a public function's tensor arguments, in the order of the command line."""
 
     required: tuple[str, ...]
+    like_first: tuple[str, ...] = ()  # made like the first if they are left out
     optional: tuple[str, ...] = ()
 
 
 PRIMITIVES = {
-    "binary": Primitive(("a", "b")),
+    "batch_norm": Primitive(("x", "mean", "var"), optional=("scale", "shift")),
+    "binary": Primitive(("a",), ("b",)),
+    "concat": Primitive(("tensors",)),
     "eltwise": Primitive(("x",)),
-    "eltwise_backward": Primitive(("diff_dst", "src")),
+    "eltwise_backward": Primitive(("diff_dst",), ("src",)),
+    "gather": Primitive(("x", "indices")),
+    "group_norm": Primitive(("x",), optional=("scale", "shift")),
+    "layer_norm": Primitive(("x",), optional=("scale", "shift")),
+    "log_softmax": Primitive(("x",)),
     "lrn": Primitive(("x",)),
-    "lrn_backward": Primitive(("diff_dst", "src")),
-    "matmul": Primitive(("a", "b"), ("bias",)),
+    "lrn_backward": Primitive(("diff_dst",), ("src",)),
+    "matmul": Primitive(("a",), ("b",), ("bias",)),
+    "pad": Primitive(("x",)),
+    "pool": Primitive(("x",)),
+    "reduce": Primitive(("x",)),
     "reorder": Primitive(("x",)),
+    "resample": Primitive(("x",)),
+    "rms_norm": Primitive(("x",), optional=("scale",)),
     "rnn": Primitive(("x",)),
     "rnn_backward": Primitive(("x",)),
+    "softmax": Primitive(("x",)),
+    "where": Primitive(("a",), ("b", "condition")),
 }

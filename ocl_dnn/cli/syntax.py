@@ -47,9 +47,9 @@ def array_file(word: str) -> np.ndarray:
 
 
 def parameter(text: str) -> Any:
-    """A number, true or false, a name, or several of them between commas."""
-    if "," in text:
-        return tuple(map(parameter, text.split(",")))
+    """A number, true or false, a name, or several of them between commas, each of which may be a pair such as 0:1."""
+    if "," in text or ":" in text:
+        return tuple(tuple(map(parameter, x.split(":"))) if ":" in x else parameter(x) for x in text.split(","))
     value = number(text)
     return {"true": True, "false": False}.get(text.lower(), text) if value is None else value
 

@@ -23,6 +23,7 @@ class Access:
 
     The coordinate along it is a multiple of `width`, or else `on_grid` is False and all lanes are inside.
     Coordinates lie inside dst's padded extents, except on the `unsure` dims, where they may be anything.
+    On the `mapped` dims they are the loaded tensor's own, and lie inside it whatever dst's extents are.
     What a load gives for a lane outside the tensor is unspecified unless `zero_outside` is set.
     A store skips such lanes, or zeroes them if they are padding.
     """
@@ -34,6 +35,7 @@ class Access:
     zero_outside: bool = False
     on_grid: bool = True
     streams: bool = False  # the walk goes on along the lanes, so the caches may fetch ahead; no loaded tensor is stored
+    mapped: frozenset[int] = frozenset()
 
     position = "point_t"
 
@@ -87,7 +89,7 @@ class Access:
     def count(self, name: str, *, padded: bool = False, whole: bool = False) -> tuple[str, bool]:
         """An expression for how many lanes at `at` are inside the tensor, and whether that can be some but not all."""
         kernel, space = self.kernel, self.kernel.space
-        dims = {dim for dim, digits in enumerate(space.placements[name]) if digits or self.zero_outside}
+        dims = {dim for dim, digits in enumerate(space.placements[name]) if digits or self.zero_outside} - self.mapped
         extents = space.padded if padded else space.extents
 
         def extent(dim: int) -> str:

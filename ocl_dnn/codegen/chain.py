@@ -90,6 +90,8 @@ def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands
         case "gradient" | "gradient_from_dst", (saved,):
             slope = f"{stage.alg}_slope{'_from_dst' if stage.kind != 'gradient' else ''}({saved}{parameters})"
             return f"{v} * pass_nan({saved}, {slope})"
+        case "where", (condition, other):
+            return f"{condition} != 0 ? {v} : {other}"
         case "sum", (scale, zero_point, old):
             return f"{scale} == 0 ? {v} : {v} + {scale} * ({old} - {zero_point})"
         case "dequantize", (scale, zero_point):
@@ -107,6 +109,8 @@ def _integer_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operan
 
     others = [*operands, *(f"({vector})({literal(parameter, dtype)})" for parameter in stage.parameters)]
     match stage.alg or stage.kind:
+        case "where":
+            return _float_formula(stage, dtype, vector, v, *operands)
         case "sum":
             return binary("add", v, binary("mul", others[0], binary("sub", others[2], others[1])))
         case "relu" | "prelu":

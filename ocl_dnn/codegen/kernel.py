@@ -23,13 +23,18 @@ _POINTER = np.dtype(np.uint64)
 _MAX_SHORT_SPAN = 2**30
 
 
+def index_dtype_for(reach: int) -> np.dtype:
+    return dtypes.S32 if reach <= _MAX_SHORT_SPAN else dtypes.S64
+
+
 class Kernel:
     """A template defines `body(const args_t *a, uint tile, local scratch_t *scratch)`; the builder writes the rest."""
 
-    def __init__(self, name: str, device: Abilities, space: Space, group_size: int) -> None:
+    def __init__(self, name: str, device: Abilities, space: Space, group_size: int, reach: int = 0) -> None:
+        """`reach` is what indices must hold besides the tensors' offsets."""
         self.name, self.device, self.space, self.group_size = name, device, space, group_size
         spans = (max(-desc.span[0], desc.span[1], desc.padded_size) for desc in space.tensors.values())
-        self.index_dtype = dtypes.S32 if max(spans) <= _MAX_SHORT_SPAN else dtypes.S64
+        self.index_dtype = index_dtype_for(max(reach, *spans))
         self.unsigned_dtype = np.dtype(f"u{self.index_dtype.itemsize}")
         self.defines: dict[str, str] = {}
         self.files: list[str] = []  # what it needs of cl_kernels/ beyond the common files, each after those it uses

@@ -67,15 +67,15 @@ def group_size(device: Abilities, wanted: int = GROUP_SIZE) -> int:
     return 1 if device.is_cpu else min(wanted, 1 << device.max_group_size.bit_length() - 1)
 
 
-def memory_axes(space: Space, tile: Mapping[int, int]) -> list[Axis]:
-    """Axes that visit the corners of tiles in the order of dst's memory."""
+def memory_axes(space: Space, tile: Mapping[int, int], lead: str = "dst") -> list[Axis]:
+    """Axes that visit the corners of tiles in the order of the memory of the space's lead."""
     axes = []
-    for digit in space.memory_order("dst"):
-        side, digits = tile.get(digit.dim, 1), space.placements["dst"][digit.dim]
+    for digit in space.memory_order(lead):
+        side, digits = tile.get(digit.dim, 1), space.placements[lead][digit.dim]
         if digit.size and digits[0].size and digits[0].size % side == 0:
             step = max(digit.radix, side)
             axes.append(Axis(digit.dim, step, digit.radix * digit.size // step, fixed=True))
-        elif not digit.size or not any(d.dim == digit.dim and d.radix > digit.radix for d in space.memory_order("dst")):
+        elif not digit.size or not any(d.dim == digit.dim and d.radix > digit.radix for d in space.memory_order(lead)):
             step = digit.radix if digits[0].size and digits[0].size % side == 0 else side
             axes.append(Axis(digit.dim, step, -(-space.padded[digit.dim] // step)))
     return [axis for axis in axes if axis.count > 1 or not axis.fixed] or [Axis(0, 1, 1)]
@@ -95,6 +95,6 @@ def patch_axes(space: Space, tile: Mapping[int, int], *patches: Mapping[int, int
     return near + [Axis(dim, steps[dim], -(-space.padded[dim] // steps[dim])) for dim in order]
 
 
-def locator(kernel: Kernel, axes: Sequence[Axis]) -> str:
-    """The function that turns an item's number into its point."""
-    return kernel.function("locate", "common/walk.mako", "locate", axes=tuple(axes))
+def locator(kernel: Kernel, axes: Sequence[Axis], suffix: str = "") -> str:
+    """The function that turns an item's number into its point. Each further one of a kernel needs a `suffix`."""
+    return kernel.function(f"locate{suffix}", "common/walk.mako", "locate", axes=tuple(axes), suffix=suffix)

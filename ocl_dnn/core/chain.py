@@ -23,6 +23,7 @@ ROLES = {
     "gradient": ("src",),
     "gradient_from_dst": ("dst",),
     "binary": ("operand",),
+    "where": ("condition", "other"),
     "sum": ("scale", "zero_point"),
     "dequantize": ("scale", "zero_point"),
     "quantize": ("scale", "zero_point"),
@@ -148,6 +149,8 @@ def _reached(stage: Stage, bounds: Sequence[tuple[int, int]]) -> list[int] | Non
         shifted = [old - zero_point for old in bounds[3] for zero_point in bounds[2]]
         terms = [0, *shifted, *(scale * term for scale in bounds[1] for term in shifted)]
         return [*terms, *(value + term for value in values for term in terms)]
+    if stage.kind == "where":
+        return [*values, *bounds[2]]
     if stage.kind != "binary" or stage.alg == "div":
         return None
     if stage.alg in COMPARISONS:

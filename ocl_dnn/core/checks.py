@@ -46,3 +46,22 @@ def integer(name: str, value: Any, minimum: int, maximum: int) -> int:
     except TypeError:
         pass
     raise InvalidArgument(f"{name} is {value!r}; it must be an integer from {minimum} to {maximum}")
+
+
+def axis(name: str, value: Any, rank: int) -> int:
+    """A dim's number; a negative one counts from the end."""
+    if not rank:
+        raise InvalidArgument(f"{name} is {value!r}, but the tensor has no dims")
+    return integer(name, value, -rank, rank - 1) % rank
+
+
+def several(name: str, value: Any, count: int) -> tuple[Any, ...]:
+    """`count` items, or one value that stands for all. The items are not checked."""
+    items = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,) * count
+    if len(items) != count:
+        raise InvalidArgument(f"{name} is {value!r}; it must be one value, or {count} of them")
+    return items
+
+
+def integers(name: str, value: Any, count: int, minimum: int, maximum: int) -> tuple[int, ...]:
+    return tuple(integer(name, item, minimum, maximum) for item in several(name, value, count))

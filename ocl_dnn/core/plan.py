@@ -10,6 +10,7 @@ import numpy as np
 from .desc import TensorDesc
 
 TURN = "turn"  # the size through which a kernel in a loop learns its turn, from 0
+BAD_INDEX = "bad_index"  # the engine's own int32, which a kernel sets to make the next wait raise
 
 
 class Argument(NamedTuple):

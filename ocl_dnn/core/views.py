@@ -1,5 +1,6 @@
 """Views of a tensor description: transposing, basic slicing and reshaping."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -47,7 +48,25 @@ def sliced(desc: TensorDesc, key: Any) -> tuple[TensorDesc, int]:
                 f"dim {dim} of layout {desc.layout} can only be sliced in whole blocks of {block}; reorder it first"
             )
         shift += picked.start // block * stride if picked else 0
+    check_rank(tuple(extent for _, extent, _ in dims))
     return _rearranged(desc, dims), shift
+
+
+def spread(desc: TensorDesc, places: Sequence[int], rank: int) -> TensorDesc:
+    """A view with the tensor's dims at the last of `places`, among `rank` dims whose others have extent 1."""
+    dims: list[tuple[int | None, int, int]] = [(None, 1, 0)] * rank
+    for dim, place in enumerate(places[len(places) - len(desc.shape) :]):
+        dims[place] = dim, desc.shape[dim], desc.strides[dim]
+    return _rearranged(desc, dims)
+
+
+def split(desc: TensorDesc, dim: int, count: int) -> TensorDesc:
+    """A view with a dim that has no blocks as two: `count` pieces, and the place in a piece. Extent 1 stays 1."""
+    dims: list[tuple[int | None, int, int]] = list(zip(itertools.count(), desc.shape, desc.strides))
+    count = min(count, desc.shape[dim])
+    piece, stride = desc.shape[dim] // count, desc.strides[dim]
+    dims[dim : dim + 1] = [(dim, count, piece * stride), (None, piece, stride)]
+    return _rearranged(desc, dims)
 
 
 def resolved_shape(desc: TensorDesc, shape: Any) -> tuple[int, ...]:
@@ -114,7 +133,6 @@ def _picked(index: Any, dim: int, extent: int) -> range:
 def _rearranged(desc: TensorDesc, dims: Sequence[tuple[int | None, int, int]]) -> TensorDesc:
     """A view from each new dim's (old dim or None, extent, stride)."""
     shape, strides = tuple(extent for _, extent, _ in dims), tuple(stride for _, _, stride in dims)
-    check_rank(shape)
     renamed = {old: new for new, (old, _, _) in enumerate(dims) if old is not None}
     order = [renamed[old] for old in desc.layout.order if old in renamed]
     for new, (old, _, _) in enumerate(dims):

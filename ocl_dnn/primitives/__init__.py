@@ -6,20 +6,32 @@ from ..core import checks
 from ..core.abilities import Abilities
 from ..core.plan import Plan
 from ..core.problems.base import Problem
+from ..core.problems.copies import Concat, Gather, Pad
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.lrn import Lrn, LrnBackward
 from ..core.problems.matmul import Matmul
+from ..core.problems.normalisation import BatchNorm, Normalisation
+from ..core.problems.reduce import Reduce
 from ..core.problems.rnn import Rnn, RnnBackward
-from . import elementwise, lrn, matmul, rnn
+from ..core.problems.spatial import Pool, Resample
+from . import batch_norm, concat, elementwise, lrn, matmul, reduction, rnn, sampling
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
 
 IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
+    BatchNorm: batch_norm.IMPLEMENTATIONS,
+    Concat: concat.IMPLEMENTATIONS,
     Elementwise: elementwise.IMPLEMENTATIONS,
+    Gather: sampling.GATHER,
     Lrn: lrn.FORWARD,
     LrnBackward: lrn.BACKWARD,
     Matmul: matmul.IMPLEMENTATIONS,
+    Normalisation: reduction.NORMALISE,
+    Pad: sampling.PAD,
+    Pool: sampling.POOL,
+    Reduce: reduction.REDUCE,
+    Resample: sampling.RESAMPLE,
     Rnn: rnn.FORWARD,
     RnnBackward: rnn.BACKWARD,
 }

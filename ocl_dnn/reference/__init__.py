@@ -1,8 +1,35 @@
 """NumPy twins of the public functions: the same signatures, float64 inside, and `out` left unchanged."""
 
-from .elementwise import binary, eltwise, eltwise_backward, reorder
+from .copies import concat, gather, pad
+from .elementwise import binary, eltwise, eltwise_backward, reorder, where
+from .lrn import lrn, lrn_backward
 from .matmul import matmul
-from .normalisation import lrn, lrn_backward
+from .normalisation import batch_norm, group_norm, layer_norm, log_softmax, rms_norm, softmax
+from .reduce import reduce
 from .rnn import rnn, rnn_backward
+from .spatial import pool, resample
 
-__all__ = ["binary", "eltwise", "eltwise_backward", "lrn", "lrn_backward", "matmul", "reorder", "rnn", "rnn_backward"]
+__all__ = [
+    "batch_norm",
+    "binary",
+    "concat",
+    "eltwise",
+    "eltwise_backward",
+    "gather",
+    "group_norm",
+    "layer_norm",
+    "log_softmax",
+    "lrn",
+    "lrn_backward",
+    "matmul",
+    "pad",
+    "pool",
+    "reduce",
+    "reorder",
+    "resample",
+    "rms_norm",
+    "rnn",
+    "rnn_backward",
+    "softmax",
+    "where",
+]

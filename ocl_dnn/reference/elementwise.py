@@ -1,4 +1,4 @@
-"""The twins of eltwise, binary and reorder."""
+"""The twins of eltwise, binary, where and reorder."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -53,6 +53,19 @@ def binary(
     return _result(Evaluation(problems.binary, (alg,), (a, b), post_ops, dtype, layout, out, 0))
 
 
+def where(
+    condition: Any,
+    a: Any,
+    b: Any,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    return _result(Evaluation(problems.where, (), (a, condition, b), post_ops, dtype, layout, out, 0))
+
+
 def reorder(
     x: Any,
     *,
@@ -67,5 +80,4 @@ def reorder(
 
 
 def _result(evaluation: Evaluation[problems.Elementwise]) -> np.ndarray:
-    src = evaluation.operands["src"]
-    return evaluation.finish(src if evaluation.problem.chain.first.bounds else evaluation.floats("src"))
+    return evaluation.finish(evaluation.values("src"))

@@ -48,7 +48,7 @@ class Evaluation(Generic[P]):
         count = len(inputs)
         first_number = count if numbers_from is None else numbers_from
         described = [
-            _describe(value, operand_name(build, place), may_be_number=place >= first_number)
+            _describe(value, operand_name(build, place, count), may_be_number=place >= first_number)
             for place, value in enumerate((*inputs, *post_operands))
         ]
         descs = tuple(desc for _, desc in described)
@@ -58,11 +58,18 @@ class Evaluation(Generic[P]):
         call = Call(descs[:count], structure, descs[count:], dtype, layout, getattr(out, "desc", out_desc))
         self.problem = build(call, *parameters)
         values = (value for value, desc in described if desc is not None)
-        self.operands: dict[str, np.ndarray] = dict(zip(self.problem.operands, values, strict=False))
+        self.operands: dict[str, np.ndarray] = {
+            name: value.reshape(desc.shape)  # a problem may view a parameter so that it broadcasts
+            for (name, desc), value in zip(self.problem.operands.items(), values, strict=False)
+        }
 
     def floats(self, name: str) -> np.ndarray:
         """An operand as a kernel loads it, then widened."""
         return self._rounded(self.operands[name])
+
+    def values(self, name: str) -> np.ndarray:
+        """An operand as the chain's first value: an integer, or else as `floats` gives it."""
+        return self.operands[name] if self.problem.chain.first.bounds else self.floats(name)
 
     def finish(self, value: np.ndarray) -> np.ndarray:
         """Run the chain on the primitive's result, and round it to dst's dtype."""
@@ -119,6 +126,8 @@ def _stage(stage: Stage, parameters: tuple[Any, ...], value: np.ndarray, operand
             return np.where(value > 0, value, times(slope, value))
         case "binary", [operand]:
             return _BINARY[stage.alg](value, operand)
+        case "where", [condition, other]:
+            return np.where(condition != 0, value, other)
         case "sum", [scale, zero_point, old]:
             return value + np.where(scale == 0, 0, scale * (old - zero_point))
         case "dequantize", [scale, zero_point]:
@@ -140,6 +149,8 @@ def _integer_stage(stage: Stage, dtype: np.dtype, value: np.ndarray, operands: l
 
     if stage.kind == "sum":
         result = v + saturated(others[0] * saturated(others[2] - others[1]))
+    elif stage.kind == "where":
+        result = np.where(others[0] != 0, v, others[1])
     elif stage.alg in ("relu", "prelu"):
         result = np.where(v > 0, v, v * [*others, *constants][0])
     elif stage.kind == "binary":

@@ -1,4 +1,4 @@
-"""The twins of LRN."""
+"""The twins of softmax and the norms."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,67 +6,111 @@ from typing import Any
 import numpy as np
 
 from ..core.chain import PostOp
-from ..core.problems import lrn as problems
+from ..core.problems import normalisation as problems
 from .evaluation import Evaluation
 
 
-def lrn(
+def softmax(
     x: Any,
-    size: int = 5,
-    alpha: float = 1e-4,
-    beta: float = 0.75,
-    k: float = 1.0,
-    mode: str = "across",
+    axis: int = -1,
     *,
-    training: bool = False,
     post_ops: Sequence[PostOp] = (),
     dtype: Any = None,
     layout: str | None = None,
     out: Any = None,
-) -> Any:
-    evaluation = Evaluation(problems.lrn, (size, alpha, beta, k, mode, training), (x,), post_ops, dtype, layout, out)
-    problem, src = evaluation.problem, evaluation.floats("src")
-    with np.errstate(all="ignore"):
-        omega = _omega(src, problem.window)
-        y = evaluation.finish(src * omega**-problem.window.beta)
-        return (y, omega.astype(problem.workspace.dtype)) if problem.workspace else y
+) -> np.ndarray:
+    return _normalised(Evaluation(problems.softmax, ("softmax", axis), (x,), post_ops, dtype, layout, out))
 
 
-def lrn_backward(
-    diff_dst: Any,
-    src: Any,
-    size: int = 5,
-    alpha: float = 1e-4,
-    beta: float = 0.75,
-    k: float = 1.0,
-    mode: str = "across",
+def log_softmax(
+    x: Any,
+    axis: int = -1,
     *,
-    workspace: Any = None,
+    post_ops: Sequence[PostOp] = (),
     dtype: Any = None,
     layout: str | None = None,
     out: Any = None,
 ) -> np.ndarray:
-    parameters, inputs = (size, alpha, beta, k, mode), (diff_dst, src, workspace)
-    evaluation = Evaluation(problems.lrn_backward, parameters, inputs, (), dtype, layout, out)
-    window, dy, x = evaluation.problem.window, evaluation.floats("diff_dst"), evaluation.floats("src")
+    return _normalised(Evaluation(problems.softmax, ("log_softmax", axis), (x,), post_ops, dtype, layout, out))
+
+
+def layer_norm(
+    x: Any,
+    scale: Any = None,
+    shift: Any = None,
+    axis: int = -1,
+    eps: float = 1e-5,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    inputs = x, scale, shift
+    return _normalised(Evaluation(problems.layer_norm, ("layer_norm", axis, eps), inputs, post_ops, dtype, layout, out))
+
+
+def rms_norm(
+    x: Any,
+    scale: Any = None,
+    axis: int = -1,
+    eps: float = 1e-5,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    inputs = x, scale, None
+    return _normalised(Evaluation(problems.layer_norm, ("rms_norm", axis, eps), inputs, post_ops, dtype, layout, out))
+
+
+def group_norm(
+    x: Any,
+    groups: int,
+    scale: Any = None,
+    shift: Any = None,
+    eps: float = 1e-5,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    return _normalised(Evaluation(problems.group_norm, (groups, eps), (x, scale, shift), post_ops, dtype, layout, out))
+
+
+def batch_norm(
+    x: Any,
+    mean: Any,
+    var: Any,
+    scale: Any = None,
+    shift: Any = None,
+    eps: float = 1e-5,
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    evaluation = Evaluation(problems.batch_norm, (eps,), (x, mean, var, scale, shift), post_ops, dtype, layout, out)
+    src, mean, var = map(evaluation.floats, ("src", "mean", "var"))
     with np.errstate(all="ignore"):
-        omega = _omega(x, window)
-        spread = _window_sum(dy * x * omega ** (-window.beta - 1), window.dims, window.after, window.before)
-        factor = 2 * window.alpha * window.beta / window.summands
-        return evaluation.finish(dy * omega**-window.beta - factor * x * spread)
+        y = (src - mean) / np.sqrt(var + evaluation.problem.eps)
+        return evaluation.finish(y if scale is None else y * evaluation.floats("scale"))
 
 
-def _omega(x: np.ndarray, window: problems.Window) -> np.ndarray:
-    return window.k + window.alpha / window.summands * _window_sum(x * x, window.dims, window.before, window.after)
-
-
-def _window_sum(values: np.ndarray, dims: tuple[int, ...], before: int, after: int) -> np.ndarray:
-    for dim in dims:
-        rows = np.moveaxis(values, dim, 0)
-        total = rows.copy()
-        for distance in range(1, min(before + 1, len(rows))):
-            total[distance:] += rows[:-distance]
-        for distance in range(1, min(after + 1, len(rows))):
-            total[:-distance] += rows[distance:]
-        values = np.moveaxis(total, 0, dim)
-    return values
+def _normalised(evaluation: Evaluation[problems.Normalisation]) -> np.ndarray:
+    problem, x = evaluation.problem, evaluation.floats("src")
+    if not x.size:
+        return evaluation.finish(x)
+    x, dims = (x.reshape(len(x), problem.groups, -1), (2,)) if problem.groups else (x, problem.dims)
+    with np.errstate(all="ignore"):
+        if problem.name.endswith("softmax"):
+            x = x - x.max(dims, keepdims=True)
+            total = np.exp(x).sum(dims, keepdims=True)
+            y = np.exp(x) / total if problem.name == "softmax" else x - np.log(total)
+        else:
+            x = x if problem.name == "rms_norm" else x - x.mean(dims, keepdims=True)
+            y = x / np.sqrt((x * x).mean(dims, keepdims=True) + problem.eps)
+    return evaluation.finish(y.reshape(problem.src.shape))

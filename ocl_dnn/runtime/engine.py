@@ -13,7 +13,7 @@ import numpy as np
 import pyopencl as cl
 from cachetools import LRUCache
 
-from ..core.errors import InvalidArgument
+from ..core.errors import InvalidArgument, InvalidIndex
 from .compiler import Compiler
 from .devices import choose_device, default_device, read_abilities
 from .guard import ForkedLock, claim_driver, driver_call
@@ -53,6 +53,7 @@ class Engine:
         self.lock: Any = threading.RLock()  # held for every use of the pool, a kernel or what follows
         self.executables: dict[str, Any] = {}  # by their problems' keys, oldest first
         self.shared_in_use: deque[tuple[cl.Event, Sequence[Storage]]] = deque()
+        self._bad_index: Storage | None = None
         _engines.add(self)
 
     def pretending(self, **abilities: Any) -> "Engine":
@@ -72,7 +73,9 @@ class Engine:
 
     def download(self, storage: Storage, start: int, nbytes: int) -> np.ndarray:
         with self.lock, driver_call("copy from the device"):
-            return self._transfers.download(storage, start, nbytes)
+            data = self._transfers.download(storage, start, nbytes)
+            self._report_bad_index()
+            return data
 
     def finish(self) -> None:
         """Wait for all queued work."""
@@ -81,6 +84,21 @@ class Engine:
             self.queue.finish()
         with self.lock:
             self.forget_finished()
+            self._report_bad_index()
+
+    def bad_index_flag(self) -> Storage:
+        """What a kernel sets when it meets an index out of range. From now on, each wait looks at it."""
+        with self.lock:
+            self._bad_index = self._bad_index or self.upload(np.zeros(4, np.uint8))
+            return self._bad_index
+
+    def _report_bad_index(self) -> None:
+        if not self._bad_index:
+            return
+        with driver_call("look for an index out of range"):
+            if self._transfers.download(self._bad_index, 0, 4).any():
+                cl.enqueue_copy(self.queue, self._bad_index.buffer, np.zeros(4, np.uint8))
+                raise InvalidIndex("a gather since the last wait met an index outside its axis")
 
     def forget_finished(self) -> None:
         """Let go of the shared storages that the queue is done with. It needs the lock."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..core.plan import TURN, KernelPlan, Plan
+from ..core.plan import BAD_INDEX, TURN, KernelPlan, Plan
 from .command import Command
 from .engine import Engine
 from .guard import driver_call, translated
@@ -51,6 +51,8 @@ class Launch:
                 self.set_scalar(index, _packer(dtype)(value))
                 if name == TURN:
                     self.turn = index, _packer(dtype)
+            elif name == BAD_INDEX:
+                self.set_buffer(index, engine.bad_index_flag().buffer)
             elif kind == "buffer":
                 self.buffers.append((index, names.index(name)))
             else:

@@ -1,10 +1,10 @@
 ## From an item's number to its point.
-<%def name="locate(name, axes)">
+<%def name="locate(name, axes, suffix)">
 <% terms = [[] for _ in range(kernel.space.rank)] %>
 INLINE point_t ${name}(const args_t *a, uindex_t rest0) {
 % for place, axis in enumerate(axes[:-1]):
-<% count = axis.count if axis.fixed else kernel.size(f"count{place}", axis.count) %>
-    const uindex_t rest${place + 1} = ${f"rest{place} / {count}" if axis.fixed else kernel.quotient(f"rest{place}", f"count{place}", axis.count)};
+<% count = axis.count if axis.fixed else kernel.size(f"count{place}{suffix}", axis.count) %>
+    const uindex_t rest${place + 1} = ${f"rest{place} / {count}" if axis.fixed else kernel.quotient(f"rest{place}", f"count{place}{suffix}", axis.count)};
     const index_t index${place} = rest${place} - rest${place + 1} * ${count};
 <% terms[axis.dim].append(c.times(f"index{place}", axis.step)) %>
 % endfor

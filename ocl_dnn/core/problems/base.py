@@ -69,6 +69,15 @@ class Problem:
         return f"{self.title} {inputs} -> {self.dst}" + (f" chain {self.chain}" if self.chain.stages else "")
 
 
+@dataclass(frozen=True)
+class Unary(Problem):
+    src: TensorDesc
+
+    @property
+    def inputs(self) -> dict[str, OperandDesc]:
+        return {"src": self.src}
+
+
 Build = TypeVar("Build", bound=Callable[..., Problem])
 _INPUT_NAMES: dict[Callable[..., Problem], tuple[str, ...]] = {}
 
@@ -83,9 +92,10 @@ def takes(*names: str) -> Callable[[Build], Build]:
     return register
 
 
-def operand_name(build: Callable[..., Problem], place: int) -> str:
+def operand_name(build: Callable[..., Problem], place: int, count: int) -> str:
+    """Of a call with `count` inputs. The last name also serves any further ones."""
     names = _INPUT_NAMES[build]
-    return names[place] if place < len(names) else "a post-op's operand"
+    return names[min(place, len(names) - 1)] if place < count else "a post-op's operand"
 
 
 def chain_and_dst(

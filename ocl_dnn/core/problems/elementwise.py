@@ -1,4 +1,4 @@
-"""Eltwise, its backward, binary and reorder: each loads one operand and runs a chain on it."""
+"""Eltwise, its backward, binary, where and reorder: each loads one operand and runs a chain on it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -61,16 +61,20 @@ def eltwise_backward(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise
 def binary(call: Call, alg: Any) -> Elementwise:
     alg = checks.choice("alg", alg, BINARY_ALGS)
     a, b = required("a", call.inputs[0]), required("b", call.inputs[1])
-    try:
-        shape = np.broadcast_shapes(a.shape, b.shape)
-    except ValueError:
-        raise InvalidArgument(f"a has shape {a.shape} and b has {b.shape}, which do not broadcast") from None
-    promoted = _promoted(a, b)
-    like = next((side for side in (a, b) if isinstance(side, TensorDesc) and len(side.shape) == len(shape)), None)
+    (shape, like), promoted = _broadcast(a=a, b=b), _promoted(a, b)
     # Post-ops after a comparison of floats compute on 0.0 and 1.0, so they keep the floats' dtype.
     gives_bool = alg in COMPARISONS and not (call.post_ops and dtypes.is_float(promoted))
     dtype = dtypes.BOOL if gives_bool else promoted
     return _problem("binary", call, a, shape, dtype, like, Stage("binary", alg), b, promoted=promoted)
+
+
+@takes("a", "condition", "b")
+def where(call: Call) -> Elementwise:
+    a, condition, b = map(required, ("a", "condition", "b"), call.inputs)
+    if dtypes.is_float(condition.dtype):
+        raise InvalidArgument(f"condition holds {condition.dtype}; it must hold bools or integers")
+    (shape, like), promoted = _broadcast(condition=condition, a=a, b=b), _promoted(a, b)
+    return _problem("where", call, a, shape, promoted, like, Stage("where"), condition, b, promoted=promoted)
 
 
 @takes("x")
@@ -122,6 +126,16 @@ def _problem(
         real=real,
     )
     return Elementwise(chain, dst, name, src)
+
+
+def _broadcast(**sides: OperandDesc) -> tuple[tuple[int, ...], TensorDesc | None]:
+    """The common shape, and the first tensor that has all its dims."""
+    try:
+        shape = np.broadcast_shapes(*(side.shape for side in sides.values()))
+    except ValueError:
+        shapes = " and ".join(f"{name} has {side.shape}" for name, side in sides.items())
+        raise InvalidArgument(f"{shapes.replace('has', 'has shape', 1)}, which do not broadcast") from None
+    return shape, next((x for x in sides.values() if isinstance(x, TensorDesc) and len(x.shape) == len(shape)), None)
 
 
 def _promoted(a: OperandDesc, b: OperandDesc) -> np.dtype:

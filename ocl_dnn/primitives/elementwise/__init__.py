@@ -6,7 +6,7 @@ from ...codegen.space import Space, collapse
 from ...core.abilities import Abilities
 from ...core.plan import Plan
 from ...core.problems.elementwise import Elementwise
-from ..choice import Implementations
+from ..choice import Implementations, first_plan
 from .compensation import compensation
 from .staged import staged
 from .transpose import transpose
@@ -27,3 +27,8 @@ def _implementation(
 IMPLEMENTATIONS: Implementations = {
     values.__name__: _implementation(values) for values in (staged, transpose, flat, rows)
 }
+
+
+def fastest(problem: Elementwise, device: Abilities) -> Plan:
+    """For a primitive that leaves a step to these kernels."""
+    return first_plan(IMPLEMENTATIONS, problem, device)

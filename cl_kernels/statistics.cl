@@ -1,0 +1,67 @@
+// The fields of a summary, which stands for some elements of a row. A field is a fold of terms: one per element x, and
+// one per summary p of further elements. A term may use the earlier fields of the summary s that is being made.
+
+#define sum_of_element(s, x, place) (x)
+#define sum_of_part(s, p) (p).sum
+
+#define product_of_element(s, x, place) (x)
+#define product_of_part(s, p) (p).product
+
+#define magnitudes_of_element(s, x, place) fabs(x)
+#define magnitudes_of_part(s, p) (p).magnitudes
+
+#define squares_of_element(s, x, place) ((x) * (x))
+#define squares_of_part(s, p) (p).squares
+
+#define extreme_of_element(s, x, place) (x)
+#define extreme_of_part(s, p) (p).extreme
+
+// Where the extreme is. A NaN is the extreme of any row that has one.
+#define place_of_element(s, x, place) (TO_PLACES((x) == (s).extreme || (x) != (x)) ? (place) : NOWHERE)
+#define place_of_part(s, p) place_of_element(s, (p).extreme, (p).place)
+
+// A summary starts with a finite peak, so that a stretch of -inf adds 0 to the exponentials rather than NaN.
+#define peak_of_element(s, x, place) (x)
+#define peak_of_part(s, p) (p).peak
+
+#define exponentials_of_element(s, x, place) exp2_real(((x) - (s).peak) * REAL(1.4426950408889634))
+#define exponentials_of_part(s, p) ((p).exponentials * exponentials_of_element(s, (p).peak, 0))
+
+#define count_of_element(s, x, place) 1
+#define count_of_part(s, p) (p).count
+
+// The centre is the mean as far as one float can hold it. The distances from it are small, and give the rest.
+#define centre_of_element(s, x, place) (x)
+#define centre_of_part(s, p) ((p).count * (p).centre)
+
+#define drift_of_element(s, x, place) ((x) - (s).centre)
+#define drift_of_part(s, p) ((p).drift + (p).count * ((p).centre - (s).centre))
+
+#define spread_of_element(s, x, place) (((x) - (s).centre) * ((x) - (s).centre))
+#define spread_of_part(s, p) ((p).spread + ((p).centre - (s).centre) * ((p).drift + drift_of_part(s, p)))
+
+// The results: from the summary s of a whole row of n elements, and for a normalisation from one element x.
+
+#define sum_result(s, n) (s).sum
+
+#define mean_result(s, n) ((s).sum / (n))
+
+#define prod_result(s, n) (s).product
+
+#define norm_l1_result(s, n) (s).magnitudes
+
+#define norm_l2_result(s, n) sqrt((s).squares)
+
+#define extreme_result(s, n) (s).extreme
+
+#define place_result(s, n) (s).place
+
+#define softmax_result(s, n, x) (exponentials_of_element(s, x, 0) * reciprocal((s).exponentials))
+
+#define log_softmax_result(s, n, x) ((x) - (s).peak - log_real((s).exponentials))
+
+#define rms_norm_result(s, n, x) ((x) * rsqrt((s).squares * reciprocal(n) + EPSILON))
+
+#define VARIANCE(s, share) max_real(((s).spread - (s).drift * ((s).drift * (share))) * (share), 0)
+#define standard_result(s, n, x) \
+    (((x) - (s).centre - (s).drift * reciprocal(n)) * rsqrt(VARIANCE(s, reciprocal(n)) + EPSILON))

@@ -1,0 +1,104 @@
+"""Pool, resample, pad and gather: each tells the sampler which dims it maps, and has a template that maps them."""
+
+import math
+
+from ...codegen.fold import Fold
+from ...core import views
+from ...core.abilities import Abilities
+from ...core.desc import TensorDesc
+from ...core.errors import Unsupported
+from ...core.plan import Plan
+from ...core.problems.copies import Gather, Pad
+from ...core.problems.reduce import Reduce
+from ...core.problems.spatial import Pool, Resample
+from .. import reduction
+from ..choice import Implementations, first_plan
+from .sampler import ROWS, Sampler
+
+_MAX_UNROLLED_TAPS = 32
+_MAX_TILE_TAPS = 9  # of a window that leaves registers for several rows of results
+_MAX_RUN_STRIDE = 4
+
+
+def whole(problem: Pool, device: Abilities) -> Plan:
+    """A window that is the whole image is a reduction."""
+    src = problem.src
+    for slide, extent in zip(problem.slides, src.shape[2:], strict=True):
+        if slide.before or slide.after or not slide.size == slide.span == extent:
+            raise Unsupported("the window is not the whole image")
+    alg, dims = "max" if problem.alg == "max" else "mean", tuple(range(2, len(src.shape)))
+    return first_plan(reduction.REDUCE, Reduce(problem.chain, problem.dst, src, alg, dims), device)
+
+
+def taps(problem: Pool, device: Abilities) -> Plan:
+    src, chain = problem.src, problem.chain
+    moving = {dim: slide for dim, slide in enumerate(problem.slides, 2) if slide[:2] != (1, 1)}
+    sampler = Sampler(problem.operands, moving, device)
+    slides = dict(sorted((sampler.space.dim_of(dim), slide) for dim, slide in moving.items()))
+    if sampler.lanes_are_mapped and not (sampler.has_runs and slides[sampler.along].stride <= _MAX_RUN_STRIDE):
+        sampler.width = 1
+    count = math.prod(slide.size for slide in slides.values())
+    return sampler.plan(
+        "pool",
+        chain,
+        dtype=chain.first.dtype,
+        rows=ROWS if count <= _MAX_TILE_TAPS else 1,
+        reach=max(
+            (src.shape[dim] + 2 * slide.span + 16 * ROWS * slide.stride for dim, slide in moving.items()), default=0
+        ),
+        problem=problem,
+        slides=slides,
+        fold=Fold("max" if problem.alg == "max" else "add", chain.first.dtype, sampler.width),
+        unrolled=count <= _MAX_UNROLLED_TAPS,
+    )
+
+
+def resample(problem: Resample, device: Abilities) -> Plan:
+    pairs = dict(enumerate(zip(problem.src.shape, problem.dst.shape, strict=True)))
+    resized = {dim: pair for dim, pair in pairs.items() if pair[0] != pair[1]}
+    sampler = Sampler(problem.operands, resized, device)
+    return sampler.plan(
+        problem.mode,
+        problem.chain,
+        dtype=problem.chain.real if problem.mode == "linear" else None,
+        lane_by_lane=sampler.lanes_are_mapped,
+        reach=max((2 * old * new for old, new in resized.values()), default=0),
+    )
+
+
+def pad(problem: Pad, device: Abilities) -> Plan:
+    widened = {dim: pair[0] for dim, pair in enumerate(problem.widths) if any(pair)}
+    sampler = Sampler(problem.operands, widened, device)
+    return sampler.plan(
+        "pad",
+        problem.chain,
+        rows=1 if device.is_cpu else ROWS,
+        reach=3 * max(problem.dst.shape, default=0),
+        problem=problem,
+        befores={sampler.space.dim_of(dim): before for dim, before in widened.items()},
+    )
+
+
+def gather(problem: Gather, device: Abilities) -> Plan:
+    """The space has dst's dims, after one of extent 1 in which src has its gathered axis."""
+    axis, count, rank = problem.dim, len(problem.indices.shape), len(problem.dst.shape) + 1
+    operands = {
+        name: views.spread(desc, range(1, rank), rank)
+        for name, desc in {**problem.chain.operands, "dst": problem.dst}.items()
+        if isinstance(desc, TensorDesc)
+    }
+    operands["src"] = views.spread(problem.src, [*range(1, axis + 1), 0, *range(axis + 1 + count, rank)], rank)
+    operands["indices"] = views.spread(problem.indices, range(axis + 1, axis + 1 + count), rank)
+    sampler = Sampler(operands, [0], device)
+    return sampler.plan(
+        "gather",
+        problem.chain,
+        rows=ROWS if not device.is_cpu else 1,
+        lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]),
+    )
+
+
+POOL: Implementations = {"whole": whole, "taps": taps}
+RESAMPLE: Implementations = {"sample": resample}
+PAD: Implementations = {"sample": pad}
+GATHER: Implementations = {"sample": gather}

@@ -1,0 +1,85 @@
+"""The kernel that pool, resample, pad and gather share: it walks dst, and reads src at other coordinates."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...codegen.access import Access
+from ...codegen.chain import Epilogue
+from ...codegen.kernel import Kernel
+from ...codegen.space import collapse
+from ...codegen.walk import Walk, memory_axes
+from ...core.abilities import Abilities
+from ...core.chain import Chain
+from ...core.desc import OperandDesc, TensorDesc
+from ...core.plan import Plan
+from .. import lanes
+
+ROWS = 4  # vectors per work-item, which share coordinates and taps, and keep loads in flight
+
+
+class Sampler:
+    """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates."""
+
+    def __init__(self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities) -> None:
+        tensors = {name: desc for name, desc in operands.items() if isinstance(desc, TensorDesc)}
+        src, dst = tensors["src"], tensors["dst"]
+        shape = tuple(dst.shape[dim] if dim in mapped else extent for dim, extent in enumerate(src.shape))
+        space = collapse(dst.shape, {**tensors, "src": src._replace(shape=shape)}, keep=mapped)
+        self.space, self.device = replace(space, tensors=tensors), device
+        self.extents = {space.dim_of(dim): src.shape[dim] for dim in sorted(mapped)}  # src's, by the space's dims
+        self.along = space.innermost("dst")
+        self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(self.space, device, ["src", "dst"]))
+
+    @property
+    def lanes_are_mapped(self) -> bool:
+        return self.along in self.extents and self.width > 1
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether a CPU can load neighbouring places along the lanes at once."""
+        digits = self.space.placements["src"][self.along]
+        return self.device.is_cpu and [digit.stride for digit in digits] == [1]
+
+    def plan(
+        self,
+        template: str,
+        chain: Chain,
+        *,
+        dtype: np.dtype | None = None,
+        rows: int = ROWS,
+        lane_by_lane: bool = False,
+        reach: int = 0,
+        **context: Any,
+    ) -> Plan:
+        """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored."""
+        space, device, src = self.space, self.device, self.space.tensors["src"]
+        across = next((digit.dim for digit in space.memory_order("dst") if digit.dim != self.along), None)
+        tile = {self.along: self.width}
+        if across is None:
+            rows = 1
+        else:
+            rows = tile[across] = lanes.fitted(space, "dst", across, rows)
+        walk = Walk(tuple(memory_axes(space, tile)), math.prod(tile.values()), device)
+        name = f"{template}_{rows}x{self.width}"
+        kernel = Kernel(name, device, space, walk.group_size, reach)
+        access = Access(kernel, self.along, self.width, walk.overshoots(space, tile))
+        source = replace(access, mapped=frozenset(self.extents))
+        if lane_by_lane:
+            source = replace(source, width=1, unsure=source.unsure | {self.along})
+        is_copy = dtype is None and not chain.stages and src.dtype == space.tensors["dst"].dtype
+        return kernel.plan(
+            f"sampling/{template}.mako",
+            walk.groups,
+            sampler=self,
+            walk=walk,
+            points=[kernel.point(**{f"i{across}": row}) for row in range(rows)],
+            access=access,
+            source=source,
+            dtype=src.dtype if dtype is None else dtype,
+            epilogue=None if is_copy else Epilogue(access, chain),
+            **context,
+        )

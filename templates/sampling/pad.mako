@@ -1,0 +1,63 @@
+<%!
+    from ocl_dnn.codegen.conversions import narrowed
+    from ocl_dnn.core import dtypes
+%>\
+<%namespace file="sampler.mako" import="body_sampling, by_lanes, clamped, define_load_run, is_inside, src_extent"/>\
+<%
+    along, width, mode = access.along, access.width, problem.mode
+    vector, reads = c.c_type(dtype, width), problem.src.size > 0
+    is_real = dtypes.is_float(dtype) or dtypes.is_float(problem.value.dtype)
+    given = dtypes.float_for(dtype) if is_real else dtypes.S64
+    filler = narrowed(kernel, kernel.number("value", given), given, dtype, 1)
+    piece = source.narrower(1) if sampler.lanes_are_mapped else source
+%>\
+## Moves `at` from dst's coordinates into src along these dims. For a constant, `inside` is whether it lay there.
+<%def name="move(dims)">\
+    bool inside = true;
+% for dim in dims:
+  % if problem.mode in ("constant", "edge"):
+    at.i${dim} -= ${kernel.size(f"before{dim}", befores[dim])};
+    % if problem.mode == "constant":
+    inside &= ${is_inside(f"at.i{dim}", dim)};
+    % endif
+    at.i${dim} = ${clamped(f"at.i{dim}", dim)};
+  % else:
+<%
+    extent = sampler.extents[dim]
+    length = extent if problem.mode == "wrap" else max(1, 2 * extent - 2)
+    period = kernel.size(f"period{dim}", length)
+%>\
+    at.i${dim} += ${kernel.size(f"phase{dim}", -befores[dim] % length)};
+    at.i${dim} -= ${kernel.quotient(f"at.i{dim}", f"period{dim}", length)} * ${period};
+    % if problem.mode == "reflect":
+    at.i${dim} = min(at.i${dim}, ${period} - at.i${dim});
+    % endif
+  % endif
+% endfor
+</%def>\
+INLINE ${c.c_type(dtype, piece.width)} ${"sample_lane" if sampler.lanes_are_mapped else "sample"}(const args_t *a, point_t at) {
+${move(befores)}\
+    return ${f"inside ? {piece.load_bits('src', 'at')} : " if reads else ""}(${c.c_type(dtype, piece.width)})(${filler});
+}
+
+% if sampler.lanes_are_mapped:
+<% has_runs = sampler.has_runs and reads %>\
+${define_load_run(1) if has_runs else ""}
+INLINE ${vector} sample(const args_t *a, point_t at) {
+  % if has_runs:
+    const index_t first = at.i${along} - ${kernel.size(f"before{along}", befores[along])};
+    const int start = min(max(-first, (index_t)0), (index_t)${width}), stop = max(min(${src_extent(along)} - first, (index_t)${width}), (index_t)0);
+    if (${"true" if mode == "constant" else f"start == 0 && stop == {width}"}) {
+${move([dim for dim in befores if dim != along])}\
+        at.i${along} = first;
+<% lanes, lane = c.lane_numbers(dtype.itemsize, width), c.signed_type(dtype.itemsize) %>\
+        const ${vector} filler = ${filler};
+        if (!inside) return filler;
+        return ${lanes} >= (${lane})start && ${lanes} < (${lane})stop ? load_run(a, at) : filler;
+    }
+  % endif
+    return ${by_lanes("sample_lane", "at")};
+}
+
+% endif
+${body_sampling()}

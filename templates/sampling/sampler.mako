@@ -1,0 +1,76 @@
+## What the templates of primitives/sampling/sampler.py share.
+<%!
+    from dataclasses import replace
+
+    from ocl_dnn.codegen.access import offset_macro
+    from ocl_dnn.codegen.conversions import widened
+%>
+<%namespace file="/common/walk.mako" import="body_visiting"/>
+
+<%def name="src_extent(dim)">\
+${kernel.size(f"src_extent{dim}", sampler.extents[dim])}\
+</%def>
+
+<%def name="clamped(place, dim)">\
+min(max(${place}, (index_t)0), ${src_extent(dim)} - 1)\
+</%def>
+
+<%def name="is_inside(place, dim)">\
+(uindex_t)(${place}) < (uindex_t)${src_extent(dim)}\
+</%def>
+
+## Defines `load_run`: src at places `step` apart along the lanes. A lane outside its row holds junk.
+## Such a lane may come from the next row, so only the ends of the whole tensor take the slow way.
+<%def name="define_load_run(step)">\
+<%
+    src, width, along = kernel.space.tensors["src"], access.width, access.along
+    scalar, vector, run = c.c_type(src.dtype), c.c_type(src.dtype, width), replace(source, on_grid=False)
+%>\
+INLINE ${vector} load_run(const args_t *a, point_t at) {
+    const index_t offset = ${offset_macro(kernel, "src")}(a, at);
+    if (offset >= ${kernel.size("src_start", src.span[0])} && offset + ${step * width} <= ${kernel.size("src_end", src.span[1])}) {
+% for n in range(step):
+        const ${vector} run${n} = ${run.load_bits("src", kernel.point(**{f"i{along}": n * width}))};
+% endfor
+        return (${vector})(${", ".join(f"run{lane * step // width}.s{lane * step % width:x}" for lane in range(width))});
+    }
+    ${scalar} lanes[${width}];
+    point_t from = at;
+    _Pragma("unroll 1") for (int lane = 0; lane < ${width}; lane++) {
+        from.i${along} = ${clamped(f"at.i{along} + lane * {step}", along)};
+        lanes[lane] = ${source.narrower(1).load_bits("src", "from")};
+    }
+    return vload${width}(0, lanes);
+}
+</%def>
+
+## The vector at a point, from a function that gives one lane.
+<%def name="by_lanes(function, at, more='')">\
+(${c.c_type(dtype, access.width)})(${", ".join(f"{function}(a, {kernel.point(at, **{f'i{access.along}': lane})}{more})" for lane in range(access.width))})\
+</%def>
+
+## dst = chain(sample) at a work-item's points. All loads come before the first store, which might alias them.
+## With a `flag`, `sample` also takes a bool to set, and the flag is written after the stores.
+<%def name="body_sampling(flag=None)">\
+<% more = ", &is_flagged" if flag else "" %>\
+INLINE void visit(const args_t *a, point_t at) {
+% if flag:
+    bool is_flagged = false;
+% endif
+% for row, point in enumerate(points):
+    const point_t at${row} = ${point};
+    const ${c.c_type(dtype, access.width)} x${row} = ${by_lanes("sample", f"at{row}", more) if source.width < access.width else f"sample(a, at{row}{more})"};
+  % if epilogue:
+    ${epilogue.apply(f"at{row}", widened(kernel, f"x{row}", dtype, epilogue.value_dtype, access.width), f"y{row}")};
+  % endif
+% endfor
+% for row in range(len(points)):
+    ${epilogue.store(f"at{row}", f"y{row}") if epilogue else access.store_bits("dst", f"at{row}", f"x{row}")};
+% endfor
+% if flag:
+    if (is_flagged) *${flag} = 1;
+% endif
+}
+
+${body_visiting(walk)}
+</%def>
