@@ -104,6 +104,17 @@ INLINE reals exp2_real(reals x) {
 #endif
 }
 
+// The same for x <= 0, in fewer steps.
+INLINE reals exp2_of_negative(reals x) {
+#if INLINE_PTX
+    return ptx_exp2(x, 0.0f);
+#else
+    x = x < -127.0f ? -127.0f : x;
+    const reals biased = x + (ROUNDER + 127.0f);
+    return exp2_near_zero(x - (biased - (ROUNDER + 127.0f))) * AS_REALS(AS_INTS(biased) << 23);
+#endif
+}
+
 INLINE reals exp_real(reals x) {
     const reals log2e = 1.44269502f, log2e_rest = 1.92596303e-8f;
     x = within(x, 110.0f);

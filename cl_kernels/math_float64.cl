@@ -14,7 +14,7 @@ INLINE reals div_real(reals a, reals b) { return a / b; }
 
 INLINE reals round_real(reals x) { return rint(x); }
 
-INLINE reals exp2_real(reals x) { return exp2(x); }
+INLINE reals exp2_of_negative(reals x) { return exp2(x); }
 
 INLINE reals exp_real(reals x) { return exp(x); }
 

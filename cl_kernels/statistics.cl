@@ -24,7 +24,7 @@
 #define peak_of_element(s, x, place) (x)
 #define peak_of_part(s, p) (p).peak
 
-#define exponentials_of_element(s, x, place) exp2_real(((x) - (s).peak) * REAL(1.4426950408889634))
+#define exponentials_of_element(s, x, place) exp2_of_negative(((x) - (s).peak) * REAL(1.4426950408889634))
 #define exponentials_of_part(s, p) ((p).exponentials * exponentials_of_element(s, (p).peak, 0))
 
 #define count_of_element(s, x, place) 1
@@ -62,6 +62,8 @@
 
 #define rms_norm_result(s, n, x) ((x) * rsqrt((s).squares * reciprocal(n) + EPSILON))
 
-#define VARIANCE(s, share) max_real(((s).spread - (s).drift * ((s).drift * (share))) * (share), 0)
-#define standard_result(s, n, x) \
-    (((x) - (s).centre - (s).drift * reciprocal(n)) * rsqrt(VARIANCE(s, reciprocal(n)) + EPSILON))
+#define standard_result(s, n, x) standardised((x) - (s).centre, (s).drift * reciprocal(n), (s).spread * reciprocal(n))
+INLINE reals standardised(reals distance, reals mean_distance, reals mean_square) {
+    const reals factor = rsqrt(max_real(mean_square - mean_distance * mean_distance, 0) + EPSILON);
+    return distance * factor - mean_distance * factor;
+}

@@ -4,6 +4,8 @@
 INLINE ${fold.type} ${name}(${fold.type} x, ${fold.type} y) {
 % if fold.operation == "peak":
     return ${"x > y ? x : y" if kernel.device.is_cpu else "fmax(x, y)"};
+% elif fold.operation in ("min", "max") and kernel.real == (fold.dtype, fold.width):
+    return ${fold.operation}_real(x, y);
 % elif fold.operation in ("min", "max"):
     return x ${"<" if fold.operation == "min" else ">"} y${" || x != x" if is_float else ""} ? x : y;
 % elif is_float:

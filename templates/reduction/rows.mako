@@ -39,7 +39,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     ${epilogue.apply(f"at{n}", f"y{n}", f"result{n}")};
 % endfor
 % for n in range(teams.depth):
-    ${epilogue.store(f"at{n}", f"result{n}")};
+    ${f"if (is_real{n}) " * (n >= sure_depth)}${epilogue.store(f"at{n}", f"result{n}")};
 % endfor
 </%def>
 

@@ -26,14 +26,20 @@ INLINE point_t ${name}(point_t at, point_t by) {
 }
 </%def>
 
-## Declares at<n> and x<n> for a member's vectors in one step, the first of which is the row's vector `first`.
+## Declares at<n>, is_real<n> and x<n> for a member's vectors in one step, from the row's vector `first` on.
+## Past the row's end the last vector is read again, so that no branch keeps the loads from overlapping.
 <%def name="load_step(first)">\
 <% axis = teams.row_axes[0] %>\
 % for n in range(teams.depth):
-  % if n and len(teams.row_axes) == 1:
+<% vector = c.plus(first, n * teams.size) %>\
+  % if n >= sure_depth:
+<% last = kernel.size("last_vector", teams.vectors - 1) %>\
+    const bool is_real${n} = ${vector} <= ${last};
+    const point_t at${n} = ${point_in_row(teams.row_axes, f"min({vector}, {last})", "_in_row")};
+  % elif n and len(teams.row_axes) == 1:
     const point_t at${n} = ${kernel.point("at0", **{f"i{axis.dim}": n * teams.size * axis.step})};
   % else:
-    const point_t at${n} = ${point_in_row(teams.row_axes, c.plus(first, n * teams.size), "_in_row")};
+    const point_t at${n} = ${point_in_row(teams.row_axes, vector, "_in_row")};
   % endif
 % endfor
 % for n in range(teams.depth):
@@ -69,7 +75,7 @@ INLINE point_t ${name}(point_t at, point_t by) {
         total = f"{function}({total}, scratch)"
 %>\
   % for n, term in enumerate(terms):
-    const ${fold.type} ${term} = ${masked(fold, f"at{n}", capture(term_of, field, n))};
+    const ${fold.type} ${term} = ${masked(fold, n, capture(term_of, field, n))};
   % endfor
     s.${field} = ${f"quotient({total}, max_real(s.count, 1))" if field == "centre" else total};
 % endfor
@@ -95,15 +101,15 @@ ${first}\
 % endif
 </%def>
 
-<%def name="masked(fold, at, term)">\
-${kernel.function("in_row", "reduction/summary.mako", "in_row", access=access, fold=fold)}(a, ${at}, ${term})\
+<%def name="masked(fold, n, term)">\
+${kernel.function("in_row", "reduction/summary.mako", "in_row", access=access, fold=fold)}(a, at${n}, ${f"is_real{n}" if n >= sure_depth else "true"}, ${term})\
 </%def>
 
 ## A term, with the lanes that lie outside the row made neutral.
 <%def name="in_row(name, access, fold)">
 <% count, ragged = access.count(PLACE) %>
-INLINE ${fold.type} ${name}(const args_t *a, point_t at, ${fold.type} term) {
-    const int count = ${count};
+INLINE ${fold.type} ${name}(const args_t *a, point_t at, bool is_real, ${fold.type} term) {
+    const int count = is_real ? ${count} : 0;
 % if ragged:
     return ${c.lane_numbers(fold.dtype.itemsize, fold.width)} < (${c.signed_type(fold.dtype.itemsize)})count ? term : ${fold.empty};
 % else:

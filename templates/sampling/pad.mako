@@ -37,7 +37,8 @@
 </%def>\
 INLINE ${c.c_type(dtype, piece.width)} ${"sample_lane" if sampler.lanes_are_mapped else "sample"}(const args_t *a, point_t at) {
 ${move(befores)}\
-    return ${f"inside ? {piece.load_bits('src', 'at')} : " if reads else ""}(${c.c_type(dtype, piece.width)})(${filler});
+    const ${c.c_type(dtype, piece.width)} filler = ${filler}, bits = ${piece.load_bits("src", "at") if reads else "filler"};
+    return inside ? bits : filler;
 }
 
 % if sampler.lanes_are_mapped:

@@ -77,8 +77,7 @@ def _render(task: Task, teams: Teams, template: str, title: str = "", parts: int
     if place := folds.get("place"):
         kernel.defines |= {"TO_PLACES": f"convert_{place.type}", "NOWHERE": place.empty}
     span = teams.steps(parts or 1) * teams.step
-    overshoots = span * (parts or 1) > teams.vectors
-    access = Access(kernel, teams.along, teams.width, frozenset({teams.row_axes[-1].dim} if overshoots else ()))
+    access = Access(kernel, teams.along, teams.width)
     target = "dst" if "dst" in task.tensors else next(iter(task.summary_names(task.writes).values()))
     stores = access if teams.space.placements[target][teams.along] else access.narrower(1)
     shared_width = 1 if teams.lanes_in_row else teams.width
@@ -94,6 +93,7 @@ def _render(task: Task, teams: Teams, template: str, title: str = "", parts: int
         teams=teams,
         parts=parts,
         span=span,
+        sure_depth=teams.depth if span * (parts or 1) == teams.vectors else teams.sure_depth,
         folds=folds,
         access=access,
         stores=stores,

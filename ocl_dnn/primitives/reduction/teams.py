@@ -4,18 +4,23 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 
+from ...codegen.access import GPU_ACCESS_BYTES
 from ...codegen.space import Space
 from ...codegen.walk import GROUP_SIZE, WARP, Axis, Walk, group_size, memory_axes
 from ...core.abilities import Abilities
+from ...core.desc import MAX_LANES
 from ...core.errors import Unsupported
 from .. import lanes
 from .task import PLACE, WALK, Task
 
 _GROUP_SIZE, _NVIDIA_GROUP_SIZE = 256, 1024  # the usual largest, and the one that saves a second read from memory
 _MAX_GPU_WIDTH = 8
+_MAX_GPU_SUMMARY = 16  # registers, where each lane has a row of its own
 _MAX_DEPTH = 16
 _ITEM_BYTES = 64  # that a GPU's work-item keeps in flight
-_RUN_BYTES = 64  # the least that neighbouring work-items should read side by side
+_RUN_VECTORS, _RUN_BYTES = 4, 32  # the least that neighbouring work-items should read side by side
+_EXACT_DEPTH = 4  # a greater one is made even, so that more lengths share a kernel
+_MERGE_LOADS = 4
 _CPU_DEPTH = 8
 _CPU_SHORT_ROW = 12
 _CPU_MAX_ABREAST = 64
@@ -43,6 +48,7 @@ class Teams:
     lanes_in_row: bool
     size: int = 1
     depth: int = 1
+    sure_depth: int = 0  # of a step's vectors, those that lie inside any row that gets this depth
     abreast: int = 1
     group_size: int = 1
 
@@ -83,31 +89,35 @@ class Teams:
 def holding(task: Task, device: Abilities) -> Teams:
     """Teams that take a whole row in one step."""
     teams = _rows(task, device)
-    vectors, size, deepest = teams.vectors, 1, _MAX_DEPTH
+    vectors, size, abreast, deepest = teams.vectors, 1, 1, _MAX_DEPTH
     if not device.is_cpu:
-        deepest = min(deepest, (128 if device.item_registers > 64 else 64) // task.dtype.itemsize // teams.width)
-        run = -(-_RUN_BYTES // _vector_bytes(task, teams))
-        abreast = min(run, lanes.power_of_two_above(teams.neighbours))
-        size = _size_for(vectors, _gpu_depth(task, teams))
-        if size * abreast > _GROUP_SIZE:
-            size = _size_for(vectors, deepest)
-        size = min(max(size, min(run // abreast, _size_for(vectors, 3))), _largest_group(task, device) // abreast or 1)
-    depth = -(-vectors // size)
-    if not 0 < depth <= deepest:
-        raise Unsupported("a row does not fit in registers" if depth else "the rows are empty")
-    teams = replace(teams, size=size, depth=depth + depth % 2 * (depth > 4))
+        deepest, run = _gpu_depth(task, teams), max(_RUN_VECTORS, _RUN_BYTES // _vector_bytes(task, teams))
+        abreast = min(run, lanes.power_of_two_above(teams.neighbours), _largest_group(task, device))
+        size = _size_for(vectors, _gpu_depth(task, teams, _ITEM_BYTES))
+        fewest = _size_for(vectors, deepest)
+        if fewest * abreast <= WARP < size * abreast or size * abreast > _GROUP_SIZE:
+            size = fewest  # holding more is worth it to stay within a warp, or within a usual work-group
+        size = min(max(size, min(run // abreast, _size_for(vectors, 3))), _largest_group(task, device) // abreast)
+    needed = -(-vectors // size)
+    if not 0 < needed <= deepest:
+        raise Unsupported("a row does not fit in registers" if needed else "the rows are empty")
+    is_rounded = needed > _EXACT_DEPTH
+    depth = needed + needed % 2 * is_rounded
+    teams = replace(teams, size=size, depth=depth, sure_depth=depth - 1 - is_rounded)
     return teams if device.is_cpu else _in_groups(teams, size * abreast)
 
 
 def looping(task: Task, device: Abilities, parts: int | None = None) -> Teams:
     """Teams that take a row, or one of its parts, in any number of steps."""
-    teams = _rows(task, device, parts)
-    depth = 1 if task.reads == "part" else _CPU_DEPTH if device.is_cpu else _gpu_depth(task, teams)
-    depth = min(depth, lanes.power_of_two_above(teams.vectors))
+    teams, merges = _rows(task, device, parts), task.reads == "part"
+    depth = _CPU_DEPTH if device.is_cpu else _gpu_depth(task, teams, _ITEM_BYTES)
+    depth = _MERGE_LOADS // len(task.statistic.fields) if merges else depth
+    depth, neighbours = min(depth, _size_for(teams.vectors, 1)), lanes.power_of_two_above(teams.neighbours)
     if device.is_cpu:
-        return replace(teams, depth=depth, abreast=min(lanes.power_of_two_above(teams.neighbours), _CPU_MAX_ABREAST))
+        return replace(teams, depth=depth, abreast=min(neighbours, _CPU_MAX_ABREAST))
     largest = _largest_group(task, device) if teams.lanes_in_row else group_size(device, _GROUP_SIZE)
-    abreast = min(lanes.power_of_two_above(teams.neighbours), WARP, largest)
+    # Summaries are few, so the time of a merge is that of its steps, one after the other.
+    abreast = min(neighbours, _RUN_VECTORS if merges else WARP, largest)
     size = min(_size_for(teams.vectors, 2 * depth), largest // abreast)
     return _in_groups(replace(teams, size=size, depth=depth), size * abreast)
 
@@ -120,9 +130,12 @@ def _rows(task: Task, device: Abilities, parts: int | None = None) -> Teams:
     if device.is_cpu and math.prod(space.padded[dim] for dim in reduced) <= _CPU_SHORT_ROW:
         # Gathering a lane from each of several rows beats folding the lanes of a vector that is mostly empty.
         along = next((dim for dim in order if dim not in reduced and space.extents[dim] > _CPU_SHORT_ROW), along)
-    width = lanes.widest(space, device, {task.lead, "src"} & space.tensors.keys())
-    width = lanes.fitted(space, WALK, along, width if device.is_cpu else min(width, _MAX_GPU_WIDTH))
+    width = lanes.fitted(space, WALK, along, MAX_LANES)
     if not device.is_cpu:
+        itemsize = max(space.tensors[name].dtype.itemsize for name in (task.lead, "src") if name in space.tensors)
+        width = min(width, _MAX_GPU_WIDTH, GPU_ACCESS_BYTES // itemsize)
+        if along not in reduced:
+            width = min(width, _MAX_GPU_SUMMARY // len(task.statistic.fields))
         width = lanes.aligned(space, device, task.lead, along, width)
     axes = memory_axes(space, {along: width}, WALK)
     neighbours = math.prod(axis.count for axis in itertools.takewhile(lambda axis: axis.dim not in reduced, axes))
@@ -134,7 +147,6 @@ def _rows(task: Task, device: Abilities, parts: int | None = None) -> Teams:
 
 def _in_groups(teams: Teams, least: int) -> Teams:
     items = max(least, group_size(teams.device, GROUP_SIZE))
-    items = min(items, group_size(teams.device, items))
     abreast = min(items // teams.size, lanes.power_of_two_above(teams.neighbours))
     return replace(teams, abreast=abreast, group_size=items)
 
@@ -152,6 +164,7 @@ def _vector_bytes(task: Task, teams: Teams) -> int:
     return teams.width * task.tensors[task.lead].dtype.itemsize
 
 
-def _gpu_depth(task: Task, teams: Teams) -> int:
-    registers = (128 if teams.device.item_registers > 64 else 64) // (teams.width * task.dtype.itemsize)
-    return min(_ITEM_BYTES // _vector_bytes(task, teams), registers, _MAX_DEPTH)
+def _gpu_depth(task: Task, teams: Teams, nbytes: float = math.inf) -> int:
+    """The vectors that a work-item has the registers for, up to so many bytes as they are stored."""
+    held = (32 if teams.device.item_registers > 64 else 16) * 4 // (teams.width * task.dtype.itemsize)
+    return int(min(nbytes / _vector_bytes(task, teams), held, _MAX_DEPTH))
