@@ -44,6 +44,28 @@ INLINE ${vector} load_run(const args_t *a, point_t at) {
 }
 </%def>
 
+## Defines `load_places`: src at a place for each lane. The places must rise, and span less than a vector.
+<%def name="define_load_places()">\
+<% stored, width = kernel.space.tensors["src"].dtype, access.width %>\
+${define_load_run(1)}
+INLINE ${c.c_type(stored, width)} load_places(const args_t *a, point_t at, ${c.c_type(kernel.index_dtype, width)} places) {
+    at.i${access.along} = places.s0;
+    places = (places - places.s0) & ${width - 1};
+    const ${c.c_type(stored, width)} run = load_run(a, at);
+% if not kernel.device.portable:
+#ifdef __clang__  // which makes one instruction of this, where PoCL's shuffle goes through memory
+    return (${c.c_type(stored, width)})(${", ".join(f"run[places.s{lane:x}]" for lane in range(width))});
+#endif
+% endif
+    return shuffle(run, convert_u${c.signed_type(stored.itemsize, width)}(places));
+}
+</%def>
+
+## A function of each lane's coordinate along the lanes.
+<%def name="of_each_lane(function, dtype)">\
+(${c.c_type(dtype, access.width)})(${", ".join(f"{function}(a, {c.plus(f'at.i{access.along}', lane)})" for lane in range(access.width))})\
+</%def>
+
 ## The vector at a point, from a function that gives one lane.
 <%def name="by_lanes(function, at, more='')">\
 (${c.c_type(dtype, access.width)})(${", ".join(f"{function}(a, {kernel.point(at, **{f'i{access.along}': lane})}{more})" for lane in range(access.width))})\

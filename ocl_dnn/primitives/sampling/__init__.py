@@ -57,11 +57,14 @@ def resample(problem: Resample, device: Abilities) -> Plan:
     pairs = dict(enumerate(zip(problem.src.shape, problem.dst.shape, strict=True)))
     resized = {dim: pair for dim, pair in pairs.items() if pair[0] != pair[1]}
     sampler = Sampler(problem.operands, resized, device)
+    grows = sampler.lanes_are_mapped and sampler.extents[sampler.along] < sampler.space.extents[sampler.along]
+    picks_lanes = grows and sampler.has_runs  # from one vector of src
     return sampler.plan(
         problem.mode,
         problem.chain,
         dtype=problem.chain.real if problem.mode == "linear" else None,
-        lane_by_lane=sampler.lanes_are_mapped,
+        lane_by_lane=sampler.lanes_are_mapped and not picks_lanes,
+        picks_lanes=picks_lanes,
         reach=max((2 * old * new for old, new in resized.values()), default=0),
     )
 
@@ -93,7 +96,6 @@ def gather(problem: Gather, device: Abilities) -> Plan:
     return sampler.plan(
         "gather",
         problem.chain,
-        rows=ROWS if not device.is_cpu else 1,
         lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]),
     )
 
