@@ -2,6 +2,7 @@
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import ocl_dnn as dnn
 from ocl_dnn.primitives import IMPLEMENTATIONS
@@ -13,6 +14,11 @@ DTYPES = FLOATS + INTEGERS
 
 # float32 arithmetic over a few stages, or the one step by which two roundings to 16 bits can differ.
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
+
+
+def on(*engines):
+    """Run a test on only these kinds of the `engine` fixture."""
+    return pytest.mark.parametrize("engine", engines, indirect=True)
 
 
 def random(shape, dtype=np.float32, seed=0):

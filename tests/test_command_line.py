@@ -62,6 +62,8 @@ def test_without_a_device_it_says_what_to_install(tmp_path):
         ("binary 4x16:int8:ba 16:uint8 alg=sub", "binary int8[4x16]:ba -> int32[4x16]:ba"),
         ("reorder 4x16 --chain sum:2,quantize:0.05:3 --dst-dtype int8 --dst-layout ba", "int8[4x16]:ba chain sum,"),
         ("eltwise 0x3 alg=relu", "ran nothing"),
+        ("gather 3x5 40 axis=-1", "gather float32[3x5]:ab int64[40]:a -> float32[3x40]:ab"),
+        ("concat 2x16 3x16 1x16", "-> float32[6x16]:ab"),
     ],
 )
 def test_run_checks_and_times(command, line, problem):
@@ -122,9 +124,11 @@ def test_source_prints_every_kernel_of_a_product(command):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("run conv 4x4", "the primitive is 'conv'; it must be one of binary"),
+        ("run conv 4x4", "the primitive is 'conv'; it must be one of batch_norm"),
         ("run lrn size=3", "lrn takes a shape or a .npy file for: x"),
         ("run lrn 4x4 4x4", "lrn takes a shape"),
+        ("run batch_norm 4x4 4", "batch_norm takes a shape or a .npy file for: x, mean, var, scale, shift"),
+        ("run pad 4x4 widths=1:2:3,0:0", "widths is ((1, 2, 3), (0, 0))"),
         ("run lrn 4x-4", "'4x-4' is neither a shape"),
         ("run lrn missing.npy", "No such file"),
         ("run lrn text.npy", "nor a .npy file"),

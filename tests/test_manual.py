@@ -40,7 +40,7 @@ def test_a_command_line_is_valid(line):
 
 @pytest.mark.parametrize("name", [*dnn.reference.__all__, "compile"])
 def test_a_page_gives_the_true_parameters(name):
-    (parameters,) = found(rf"^    {name}(\(.*?\))$", name.removesuffix("_backward"))
+    (parameters,) = (match for page in PAGES for match in found(rf"^    {name}(\(.*?\))$", page))
     exec(f"def documented{parameters}: pass", scope := {})
     actual = inspect.signature(getattr(dnn, name)).parameters.values()
     documented = inspect.signature(scope["documented"]).parameters.values()

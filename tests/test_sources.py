@@ -40,6 +40,22 @@ NETWORKS = [
     ("rnn", ["9x3x20:uint8", "cell=gru", "scale=0.1"], {}),
     ("rnn_backward", ["9x3x20:float16", "peephole=true", "projection=7"], {}),
 ]
+LAYERS = [
+    ("layer_norm", ["64x4096:float16", "4096", "4096"], {}),
+    ("log_softmax", ["2x21x40:bfloat16", "axis=1"], {}),
+    ("reduce", ["8x1001", "alg=argmax", "axes=1"], {}),
+    ("pool", ["2x16x9x9:float16:nhwc", "alg=max", "kernel=3"], {}),
+]
+MORE_LAYERS = [
+    ("softmax", ["4x100"], {}),
+    ("rms_norm", ["4x100", "100"], {}),
+    ("group_norm", ["2x6x40", "6", "6", "groups=2"], {}),
+    ("batch_norm", ["2x6x40", "6", "6", "6", "6"], {}),
+    ("pool", ["2x3x9x40", "alg=avg", "kernel=3", "padding=0:1,2"], {}),
+    ("resample", ["2x3x9x20", "size=4,40", "mode=linear"], {}),
+    ("pad", ["4x40", "widths=1:2", "value=0.5"], {}),
+    ("where", ["4x40", "1", "4x1"], {}),
+]
 
 
 def kernels(job, device):
@@ -53,7 +69,7 @@ def kernels(job, device):
 
 @pytest.mark.parametrize("is_cpu", [False, True])
 def test_portable_float32_sources_hold_no_double_and_no_ptx(is_cpu):
-    for job in CONVERSIONS + OTHERS + GRADIENTS + PRODUCTS + NETWORKS:
+    for job in CONVERSIONS + OTHERS + GRADIENTS + PRODUCTS + NETWORKS + LAYERS + MORE_LAYERS:
         for planned in kernels(job, replace(PORTABLE, is_cpu=is_cpu)):
             code = re.sub(r"//.*|REAL\([^()]*\)", "", planned.source)
             assert not re.search(r"\bdouble|__asm__", code), job
@@ -66,7 +82,7 @@ def test_float64_is_refused_on_a_device_without_it():
 
 
 @needs_assembler
-@pytest.mark.parametrize(("place", "job"), list(enumerate(CONVERSIONS + OTHERS)), ids=str)
+@pytest.mark.parametrize(("place", "job"), list(enumerate(CONVERSIONS + OTHERS + LAYERS)), ids=str)
 def test_the_real_ptx_assembles(tmp_path, place, job):
     device, target = [(AMPERE, "sm_80"), (HOPPER, "sm_90a")][place % 2]
     planned = kernels(job, device)[0]

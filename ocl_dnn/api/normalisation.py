@@ -49,7 +49,7 @@ def layer_norm(
 ) -> Tensor:
     """(x - mean) / sqrt(variance + eps) * scale + shift, over `axis` and all dims after it."""
     inputs = x, scale, shift
-    return dispatch(problems.layer_norm, ("layer_norm", axis, eps), inputs, post_ops, dtype, layout, out)[0]
+    return dispatch(problems.layer_norm, ("layer_norm", axis, eps), inputs, post_ops, dtype, layout, out, 1)[0]
 
 
 def rms_norm(
@@ -65,7 +65,7 @@ def rms_norm(
 ) -> Tensor:
     """x / sqrt(mean of x^2 + eps) * scale, over `axis` and all dims after it."""
     inputs = x, scale, None
-    return dispatch(problems.layer_norm, ("rms_norm", axis, eps), inputs, post_ops, dtype, layout, out)[0]
+    return dispatch(problems.layer_norm, ("rms_norm", axis, eps), inputs, post_ops, dtype, layout, out, 1)[0]
 
 
 def group_norm(

@@ -41,7 +41,7 @@ class KernelPlan:
 
     @property
     def operands(self) -> set[str]:
-        return {argument.name for argument in self.arguments if argument.kind != "size"}
+        return {argument.name for argument in self.arguments if argument.kind != "size"} - {BAD_INDEX}
 
 
 @dataclass(frozen=True)

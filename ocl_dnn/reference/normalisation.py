@@ -47,7 +47,9 @@ def layer_norm(
     out: Any = None,
 ) -> np.ndarray:
     inputs = x, scale, shift
-    return _normalised(Evaluation(problems.layer_norm, ("layer_norm", axis, eps), inputs, post_ops, dtype, layout, out))
+    return _normalised(
+        Evaluation(problems.layer_norm, ("layer_norm", axis, eps), inputs, post_ops, dtype, layout, out, 1)
+    )
 
 
 def rms_norm(
@@ -62,7 +64,9 @@ def rms_norm(
     out: Any = None,
 ) -> np.ndarray:
     inputs = x, scale, None
-    return _normalised(Evaluation(problems.layer_norm, ("rms_norm", axis, eps), inputs, post_ops, dtype, layout, out))
+    return _normalised(
+        Evaluation(problems.layer_norm, ("rms_norm", axis, eps), inputs, post_ops, dtype, layout, out, 1)
+    )
 
 
 def group_norm(

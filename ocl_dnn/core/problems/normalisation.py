@@ -103,7 +103,7 @@ def _per_channel(name: str, parameter: TensorDesc | None, src: TensorDesc) -> Te
 
 
 def _chain_and_dst(
-    call: Call, src: TensorDesc, scale: TensorDesc | None = None, shift: TensorDesc | None = None
+    call: Call, src: TensorDesc, scale: OperandDesc | None = None, shift: OperandDesc | None = None
 ) -> tuple[Chain, TensorDesc]:
     own = {Stage("binary", alg): operand for alg, operand in (("mul", scale), ("add", shift)) if operand}
     first = Value(dtypes.float_for(src.dtype))

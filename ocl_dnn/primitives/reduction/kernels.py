@@ -11,10 +11,12 @@ from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from .task import Task
-from .teams import Teams, holding, looping
+from .teams import Teams, holding, looping, merging
 
 # Work-groups per compute unit: fewer are a reason to cut the rows, and cutting aims at the second number.
 _GPU_GROUPS, _CPU_GROUPS = (2, 16), (2, 4)
+# Steps of a running sum, whose rounding errors add up. A normalisation takes more before it gives up its cached row.
+_MAX_STEPS, _MAX_CACHED_STEPS = 256, 1024
 
 
 def registers(task: Task, device: Abilities) -> Plan:
@@ -25,7 +27,8 @@ def registers(task: Task, device: Abilities) -> Plan:
 def loops(task: Task, device: Abilities) -> Plan:
     """A team summarises its row step by step. To normalise it, it reads it again."""
     teams = looping(task, device)
-    if teams.parts((_CPU_GROUPS if device.is_cpu else _GPU_GROUPS)[0]) > 1:
+    max_steps = _MAX_CACHED_STEPS if task.writes == "elements" else _MAX_STEPS
+    if teams.parts((_CPU_GROUPS if device.is_cpu else _GPU_GROUPS)[0], max_steps) > 1:
         raise Unsupported("the rows are too few or too long for one team each")
     return _render(task, teams, "loops")
 
@@ -43,18 +46,18 @@ def split(task: Task, device: Abilities, groups: int = 0) -> Plan:
     merge = replace(task, dims=(0, *task.dims), reads="part")
     if task.writes == "result":
         merge = replace(merge, tensors=temporaries | outputs)
-        return plan + _render(merge, looping(merge, device), "loops", "merge") + Plan(temporaries=temporaries)
+        return plan + _render(merge, merging(merge, device), "loops", "merge") + Plan(temporaries=temporaries)
     rows = first.summaries("row", 1)
     merge = replace(merge, tensors=temporaries | rows, writes="row")
     merge = merge.in_groups(groups) if groups else merge
     last = replace(task, tensors={**task.tensors, **rows}, reads="row")
-    plan += _render(merge, looping(merge, device), "loops", "merge")
+    plan += _render(merge, merging(merge, device), "loops", "merge")
     return plan + _in_parts(last, device, _parts(last, device), "apply") + Plan(temporaries=temporaries | rows)
 
 
 def _parts(task: Task, device: Abilities) -> int:
     teams = looping(task, device)
-    parts = teams.parts((_CPU_GROUPS if device.is_cpu else _GPU_GROUPS)[1])
+    parts = teams.parts((_CPU_GROUPS if device.is_cpu else _GPU_GROUPS)[1], _MAX_STEPS)
     return max(1, -(-teams.steps() // max(1, teams.steps(parts))))  # without those that whole steps leave empty
 
 

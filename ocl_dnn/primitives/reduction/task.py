@@ -23,10 +23,8 @@ WALK, PLACE = "walk", "place"
 class Task:
     """All tensors have the same rank. Its first dim numbers the parts into which rows are cut, for different teams.
 
-    | `reads`  | a row's summary comes from | `writes` | what is stored               |
-    | elements | src                        | elements | dst, for each element of src |
-    | parts    | `part_<field>`, merged     | result   | dst, for each row            |
-    | row      | `row_<field>`              | part/row | the summary, as `reads` names it |
+    It `reads` the elements of src, the summaries of each part, or the finished summary of each row. It `writes` an
+    element of dst for each of src, one result for each row, or the summary of each part or row.
     """
 
     name: str

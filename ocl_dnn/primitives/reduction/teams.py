@@ -24,7 +24,6 @@ _MERGE_LOADS = 4
 _CPU_DEPTH = 8
 _CPU_SHORT_ROW = 12
 _CPU_MAX_ABREAST = 64
-_MAX_STEPS = 4096  # of a running sum, whose rounding errors add up
 _MIN_PART_STEPS = 4
 _CPU_MIN_PART_ELEMENTS = 1 << 15
 _NO_AXES = (Axis(0, 0, 1),)
@@ -77,13 +76,13 @@ class Teams:
     def groups(self, parts: int = 1) -> int:
         return -(-self.rows // self.rows_per_group(parts))
 
-    def parts(self, groups_per_unit: int) -> int:
+    def parts(self, groups_per_unit: int, max_steps: int) -> int:
         """Into how many parts to cut each row, to keep the device busy and running sums short."""
         steps, wanted = self.steps(), -(-groups_per_unit * self.device.compute_units // self.groups())
         shortest = _MIN_PART_STEPS
         if self.device.is_cpu:
             shortest = max(shortest, _CPU_MIN_PART_ELEMENTS // (self.depth * self.width * self.abreast))
-        return max(1, min(wanted, steps // shortest), -(-steps // _MAX_STEPS))
+        return max(1, min(wanted, steps // shortest), -(-steps // max_steps))
 
 
 def holding(task: Task, device: Abilities) -> Teams:
@@ -109,17 +108,23 @@ def holding(task: Task, device: Abilities) -> Teams:
 
 def looping(task: Task, device: Abilities, parts: int | None = None) -> Teams:
     """Teams that take a row, or one of its parts, in any number of steps."""
-    teams, merges = _rows(task, device, parts), task.reads == "part"
+    teams = _rows(task, device, parts)
     depth = _CPU_DEPTH if device.is_cpu else _gpu_depth(task, teams, _ITEM_BYTES)
-    depth = _MERGE_LOADS // len(task.statistic.fields) if merges else depth
     depth, neighbours = min(depth, _size_for(teams.vectors, 1)), lanes.power_of_two_above(teams.neighbours)
     if device.is_cpu:
         return replace(teams, depth=depth, abreast=min(neighbours, _CPU_MAX_ABREAST))
     largest = _largest_group(task, device) if teams.lanes_in_row else group_size(device, _GROUP_SIZE)
-    # Summaries are few, so the time of a merge is that of its steps, one after the other.
-    abreast = min(neighbours, _RUN_VECTORS if merges else WARP, largest)
+    abreast = min(neighbours, WARP, largest)
     size = min(_size_for(teams.vectors, 2 * depth), largest // abreast)
     return _in_groups(replace(teams, size=size, depth=depth), size * abreast)
+
+
+def merging(task: Task, device: Abilities) -> Teams:
+    """Teams that merge summaries. Those are few, so one plain kernel serves most shapes."""
+    teams = _rows(task, device)
+    size = group_size(device, WARP if teams.vectors <= _GROUP_SIZE else _GROUP_SIZE)
+    depth = 1 if device.is_cpu else _MERGE_LOADS // len(task.statistic.fields)
+    return replace(teams, size=size, depth=depth, group_size=max(size, group_size(device)))
 
 
 def _rows(task: Task, device: Abilities, parts: int | None = None) -> Teams:
@@ -130,7 +135,7 @@ def _rows(task: Task, device: Abilities, parts: int | None = None) -> Teams:
     if device.is_cpu and math.prod(space.padded[dim] for dim in reduced) <= _CPU_SHORT_ROW:
         # Gathering a lane from each of several rows beats folding the lanes of a vector that is mostly empty.
         along = next((dim for dim in order if dim not in reduced and space.extents[dim] > _CPU_SHORT_ROW), along)
-    width = lanes.fitted(space, WALK, along, MAX_LANES)
+    width = lanes.fitted(space, WALK, along, 1 if task.reads == "part" else MAX_LANES)
     if not device.is_cpu:
         itemsize = max(space.tensors[name].dtype.itemsize for name in (task.lead, "src") if name in space.tensors)
         width = min(width, _MAX_GPU_WIDTH, GPU_ACCESS_BYTES // itemsize)

@@ -42,7 +42,7 @@ def taps(problem: Pool, device: Abilities) -> Plan:
         "pool",
         chain,
         dtype=chain.first.dtype,
-        rows=ROWS if count <= _MAX_TILE_TAPS else 1,
+        rows=1 if count > _MAX_TILE_TAPS else ROWS // 2 if device.is_cpu else ROWS,
         reach=max(
             (src.shape[dim] + 2 * slide.span + 16 * ROWS * slide.stride for dim, slide in moving.items()), default=0
         ),

@@ -1,0 +1,72 @@
+"""Concat, pad, gather and where."""
+
+import numpy as np
+import pytest
+from support import assert_close, check, on, random
+
+import ocl_dnn as dnn
+from ocl_dnn import post
+
+
+@on("nvidia")
+def test_concat_gives_each_part_its_window_of_the_chain(engine):
+    parts = [random((2, 3, 4), np.float16), random((2, 0, 4)), random((2, 5, 4), np.int8)]
+    chain = [post.binary("mul", random((8, 1))), post.binary("add", random((4,)))]
+    assert check("concat", parts, 1, post_ops=chain) == ["windows", "unblocked"]
+
+
+@on("cpu")
+def test_concat_of_parts_that_end_inside_a_block(engine):
+    parts = [dnn.asarray(random((2, 5, 3), seed=seed), layout="nCw8c") for seed in (0, 1)]
+    assert check("concat", parts, -2) == ["unblocked"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "mode", "dtype"),
+    [("cpu", "constant", np.int8), ("cpu", "reflect", np.float32), ("gpu", "edge", np.int64), ("nvidia", "wrap", bool)],
+    indirect=["engine"],
+)
+def test_pad_by_more_than_the_extent_around_the_tile(engine, mode, dtype):
+    for width in 1, 17, 49:
+        assert check("pad", random((3, width), dtype), [(7, 1), (2, 17)], mode, 300.5)
+
+
+@on("gpu")
+def test_padding_an_empty_tensor_runs_the_chain_on_the_value(engine):
+    got = dnn.pad(np.ones((0, 2), np.float16), [(1, 1), (0, 1)], value=-np.inf, post_ops=[post.binary("max", 3)])
+    assert_close(got, np.full((2, 3), 3, np.float16))
+
+
+@pytest.mark.parametrize(
+    ("engine", "axis", "shape", "layout"),
+    [("cpu", 0, (2, 5), "abc"), ("nvidia", -1, (12,), "abc"), ("gpu", 1, (), "aBc4b"), ("gpu", 1, (5,), "aBc4b")],
+    indirect=["engine"],
+)
+def test_gather_with_negative_indices(engine, axis, shape, layout):
+    x = dnn.asarray(random((7, 7, 7), np.float16), layout=layout)
+    assert check("gather", x, random(shape, np.int32) % 14 - 7, axis)
+
+
+@pytest.mark.parametrize("bad", [3, -4, 2**32, -(2**63)])
+def test_a_bad_index_on_the_device_raises_once_at_the_next_wait(bad):
+    with dnn.default_engine().pretending() as engine:
+        x = np.float32([10, 20, 30])
+        program = dnn.compile(lambda indices: dnn.gather(x, indices), [2, 1])
+        y = program([2, bad])
+        with pytest.raises(IndexError, match="index outside its axis"):
+            engine.finish() if bad > 0 else y.numpy()
+        assert y.numpy().tolist() == [30, 10]
+        assert program([-1, 1]).numpy().tolist() == [30, 20]
+
+
+@on("nvidia")
+def test_where_ignores_what_it_does_not_choose(engine):
+    condition, a = random((3, 1, 9), bool), random((4, 9), np.float16)
+    a[1] = np.nan
+    assert check("where", condition, a, -np.inf)
+
+
+def test_where_keeps_large_integers_exact():
+    big = np.int64([2**62 + 1, 5])
+    for library in dnn, dnn.reference:
+        assert_close(library.where([2, 0], big, -big, post_ops=[post.binary("add", 2)]), np.int64([2**62 + 3, -3]))
