@@ -128,7 +128,7 @@ def test_source_prints_every_kernel_of_a_product(command):
         ("run lrn size=3", "lrn takes a shape or a .npy file for: x"),
         ("run lrn 4x4 4x4", "lrn takes a shape"),
         ("run batch_norm 4x4 4", "batch_norm takes a shape or a .npy file for: x, mean, var, scale, shift"),
-        ("run pad 4x4 widths=1:2:3,0:0", "widths is ((1, 2, 3), (0, 0))"),
+        ("run pad 4x4 widths=1:2:3,0:0", "a width is (1, 2, 3)"),
         ("run lrn 4x-4", "'4x-4' is neither a shape"),
         ("run lrn missing.npy", "No such file"),
         ("run lrn text.npy", "nor a .npy file"),
