@@ -134,9 +134,12 @@ INLINE ${fold.type} ${name}(${fold.type} own, local scratch_t *scratch) {
     const uint id = get_local_id(0);
     ${shared.type} x = ${c.lanes_of("own", fold.width, 0, shared.width)};
 % if reach < shuffled:
-<% swapped = kernel.function(f"swapped_{shared.type}", "reduction/summary.mako", "swapped", fold=shared) %>
+<%
+    words = [f"as_float({c.lanes_of('x', shared.width, lane, 1)})" for lane in range(shared.width)]
+    swapped = [f"as_{c.c_type(fold.dtype)}(from_lane_xor({word}, distance, (local uint *)scratch))" for word in words]
+%>
     UNROLL_FOR_PTX for (uint distance = ${reach}; distance < ${shuffled}; distance *= 2)
-        x = ${shared.of(kernel, "x", f"{swapped}(x, distance, exchange)")};
+        x = ${shared.of(kernel, "x", c.joined(shared.type, swapped))};
 <% reach = shuffled %>
 % endif
 % while reach < end:
@@ -149,8 +152,4 @@ INLINE ${fold.type} ${name}(${fold.type} own, local scratch_t *scratch) {
 % endwhile
     return (${fold.type})(x);
 }
-</%def>
-
-<%def name="swapped(name, fold)">
-DEFINE_SWAPPED(${name}, ${c.c_type(fold.dtype)}, ${c.suffix(fold.width)})
 </%def>

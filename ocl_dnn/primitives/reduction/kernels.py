@@ -68,7 +68,7 @@ def _in_parts(task: Task, device: Abilities, parts: int, title: str) -> Plan:
 def _render(task: Task, teams: Teams, template: str, title: str = "", parts: int | None = None) -> Plan:
     name = f"{task.name}_{title or template}_{teams.size}x{teams.depth}x{teams.width}"
     kernel = Kernel(name, teams.device, teams.space, teams.group_size, task.length)
-    kernel.files += ["tensor_cores.cl", "shuffles.cl", "statistics.cl"]
+    kernel.files += ["tensor_cores.cl", "statistics.cl"]
     kernel.defines |= {"TEAM": str(teams.size), "ABREAST": str(teams.abreast)}
     if task.eps is not None:
         kernel.real = task.dtype, teams.width
