@@ -26,9 +26,9 @@ INLINE ${scalar} weight${dim}(const args_t *a, index_t place) {
 INLINE ${vector} blend${level + 1}(const args_t *a, point_t at) {
   % if picks_lanes and not level:
     const ${vector} weight = ${of_each_lane(f"weight{dim}", dtype)};
-    const ${c.c_type(kernel.index_dtype, source.width)} places = ${of_each_lane(f"low{dim}", kernel.index_dtype)};
+    const ${c.c_type(kernel.index_dtype, source.width)} places = ${of_each_lane(f"low{dim}", kernel.index_dtype)}, last = ${src_extent(dim)} - 1;
     const ${vector} low = ${widened(kernel, "load_places(a, at, places)", stored, dtype, source.width)};
-    const ${vector} high = ${widened(kernel, f"load_places(a, at, min(places + 1, {capture(src_extent, dim)} - 1))", stored, dtype, source.width)};
+    const ${vector} high = ${widened(kernel, f"load_places(a, at, min(places + 1, last))", stored, dtype, source.width)};
   % else:
     const ${scalar} weight = weight${dim}(a, at.i${dim});
     at.i${dim} = low${dim}(a, at.i${dim});

@@ -38,14 +38,13 @@ def split(task: Task, device: Abilities, groups: int = 0) -> Plan:
 
     With `groups`, the merged rows also take in the other channels of their group.
     """
-    outputs = {name: desc for name, desc in task.tensors.items() if name != "src"}
     first = replace(task, tensors={"src": task.tensors["src"]}, writes="part")
     parts = _parts(first, device)
     temporaries = first.summaries("part", parts)
     plan = _in_parts(replace(first, tensors={**first.tensors, **temporaries}), device, parts, "summarise")
     merge = replace(task, dims=(0, *task.dims), reads="part")
     if task.writes == "result":
-        merge = replace(merge, tensors=temporaries | outputs)
+        merge = replace(merge, tensors=temporaries | {n: desc for n, desc in task.tensors.items() if n != "src"})
         return plan + _render(merge, merging(merge, device), "loops", "merge") + Plan(temporaries=temporaries)
     rows = first.summaries("row", 1)
     merge = replace(merge, tensors=temporaries | rows, writes="row")

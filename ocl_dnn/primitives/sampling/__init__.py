@@ -13,7 +13,7 @@ from ...core.problems.reduce import Reduce
 from ...core.problems.spatial import Pool, Resample
 from .. import reduction
 from ..choice import Implementations, first_plan
-from .sampler import ROWS, Sampler
+from .sampler import Sampler
 
 _MAX_UNROLLED_TAPS = 32
 _MAX_TILE_TAPS = 9  # of a window that leaves registers for several rows of results
@@ -42,10 +42,8 @@ def taps(problem: Pool, device: Abilities) -> Plan:
         "pool",
         chain,
         dtype=chain.first.dtype,
-        rows=1 if count > _MAX_TILE_TAPS else ROWS // 2 if device.is_cpu else ROWS,
-        reach=max(
-            (src.shape[dim] + 2 * slide.span + 16 * ROWS * slide.stride for dim, slide in moving.items()), default=0
-        ),
+        max_rows=1 if count > _MAX_TILE_TAPS else 2 if device.is_cpu else None,
+        reach=max((src.shape[dim] + 2 * slide.span for dim, slide in moving.items()), default=0),
         problem=problem,
         slides=slides,
         fold=Fold("max" if problem.alg == "max" else "add", chain.first.dtype, sampler.width),
@@ -75,7 +73,7 @@ def pad(problem: Pad, device: Abilities) -> Plan:
     return sampler.plan(
         "pad",
         problem.chain,
-        rows=1 if device.is_cpu else ROWS,
+        max_rows=1 if device.is_cpu else None,
         reach=3 * max(problem.dst.shape, default=0),
         problem=problem,
         befores={sampler.space.dim_of(dim): before for dim, before in widened.items()},
@@ -93,11 +91,7 @@ def gather(problem: Gather, device: Abilities) -> Plan:
     operands["src"] = views.spread(problem.src, [*range(1, axis + 1), 0, *range(axis + 1 + count, rank)], rank)
     operands["indices"] = views.spread(problem.indices, range(axis + 1, axis + 1 + count), rank)
     sampler = Sampler(operands, [0], device)
-    return sampler.plan(
-        "gather",
-        problem.chain,
-        lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]),
-    )
+    return sampler.plan("gather", problem.chain, lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]))
 
 
 POOL: Implementations = {"whole": whole, "taps": taps}

@@ -18,7 +18,8 @@ from ...core.desc import OperandDesc, TensorDesc
 from ...core.plan import Plan
 from .. import lanes
 
-ROWS = 4  # vectors per work-item, which share coordinates and taps, and keep loads in flight
+_ROWS = 4  # vectors per work-item, which share coordinates and taps
+_NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
 
 class Sampler:
@@ -50,7 +51,7 @@ class Sampler:
         chain: Chain,
         *,
         dtype: np.dtype | None = None,
-        rows: int = ROWS,
+        max_rows: int | None = None,
         lane_by_lane: bool = False,
         reach: int = 0,
         **context: Any,
@@ -62,7 +63,8 @@ class Sampler:
         if across is None:
             rows = 1
         else:
-            rows = tile[across] = lanes.fitted(space, "dst", across, rows)
+            rows = _ROWS * (2 if not device.is_cpu and self.width * src.dtype.itemsize <= _NARROW_BYTES else 1)
+            rows = tile[across] = lanes.fitted(space, "dst", across, min(rows, max_rows or rows))
         walk = Walk(tuple(memory_axes(space, tile)), math.prod(tile.values()), device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
