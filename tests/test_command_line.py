@@ -63,7 +63,6 @@ def test_without_a_device_it_says_what_to_install(tmp_path):
         ("reorder 4x16 --chain sum:2,quantize:0.05:3 --dst-dtype int8 --dst-layout ba", "int8[4x16]:ba chain sum,"),
         ("eltwise 0x3 alg=relu", "ran nothing"),
         ("gather 3x5 40 axis=-1", "gather float32[3x5]:ab int64[40]:a -> float32[3x40]:ab"),
-        ("concat 2x16 3x16 1x16", "-> float32[6x16]:ab"),
     ],
 )
 def test_run_checks_and_times(command, line, problem):

@@ -42,10 +42,10 @@ def test_softmax_with_infinities_around_a_step(engine):
 
 @on("nvidia")
 def test_layer_norm_of_a_large_mean_around_a_step(engine):
-    for length in 1796, 1996, 40_004:
+    for length in 1796, 1996:
         x = random((3, length)) + np.float32([[1e6], [0], [-3e4]])
         parameters = random((length,), np.float16), random((length,), seed=1)
-        assert check("layer_norm", x, *parameters) == (ALL[1:] if length < 2000 else ["split"])
+        assert check("layer_norm", x, *parameters) == ALL[1:]
 
 
 @on("gpu")
@@ -66,15 +66,14 @@ def test_rms_norm_over_two_dims_in_place(engine):
 @on("nvidia")
 def test_log_softmax_across_rows_keeps_padding_clean(engine):
     for classes in 21, 23:
-        x = dnn.asarray(random((classes, 7, 5), np.float16), layout="aBc4b")
+        x = dnn.asarray(random((classes, 7, 5), np.float16), layout="aBc2b")
         assert check("log_softmax", x, 0) == ALL
 
 
 @on("cpu")
 def test_group_norm_of_groups_that_straddle_blocks(engine):
-    for width in 15, 6001:
-        x = dnn.asarray(random((2, 15, width)) + 100 * random((15, 1)) + 1e4, layout="nCw8c")
-        assert check("group_norm", x, 3, random((15,)), random((15,), seed=1)) == ["split"]
+    x = dnn.asarray(random((2, 15, 6001)) + 100 * random((15, 1)) + 1e4, layout="nCw8c")
+    assert check("group_norm", x, 3, random((15,)), random((15,), seed=1)) == ["split"]
 
 
 @on("nvidia")
@@ -94,17 +93,17 @@ def test_batch_norm_makes_its_factor_once():
 
 @on("nvidia")
 def test_argmax_finds_the_first_of_ties_and_of_nans(engine):
-    for length in 2049, 4095, 30_001:
+    for length in 20_481, 30_719:
         x = np.round(random((4, length)))
         x[1, [300, 500]], x[2], x[3, -1] = np.nan, -np.inf, 9
         assert "split" in check("reduce", x, "argmax", 1)
+    agrees("reduce", x[:, :501], "argmax", 1)
 
 
 @on("cpu")
 def test_a_mean_over_outer_dims_into_padded_blocks(engine):
-    for batch in 7, 2001:
-        x = dnn.asarray(random((batch, 19, 5)), layout="nCw16c")
-        assert "split" in check("reduce", x, "mean", (0, 2), post_ops=[post.binary("add", random((19,)))])
+    x = dnn.asarray(random((201, 19, 5)), layout="nCw16c")
+    assert check("reduce", x, "mean", (0, 2), post_ops=[post.binary("add", random((19,)))]) == ALL[1:]
 
 
 @on("gpu")

@@ -54,6 +54,7 @@ MORE_LAYERS = [
     ("pool", ["2x3x9x40", "alg=avg", "kernel=3", "padding=0:1,2"], {}),
     ("resample", ["2x3x9x20", "size=4,40", "mode=linear"], {}),
     ("pad", ["4x40", "widths=1:2", "value=0.5"], {}),
+    ("concat", ["2x16", "3x16", "1x16"], {}),
     ("where", ["4x40", "1", "4x1"], {}),
 ]
 
