@@ -63,7 +63,7 @@ class FlatAccess(Access):
     def is_aligned(self, name: str) -> bool:
         return self.kernel.space.tensors[name].offset_alignment % self.width == 0
 
-    def count(self, name: str, *, padded: bool = False) -> tuple[str, bool]:
+    def count(self, name: str, *, padded: bool = False, whole: bool = False) -> tuple[str, bool]:
         if self.total % self.width == 0:
             return str(self.width), False
         return f"(int)min({self.kernel.size('total', self.total)} - at, (index_t){self.width})", True
