@@ -13,7 +13,7 @@ from ..core.problems.copies import Concat
 from ..core.problems.elementwise import Elementwise
 from . import elementwise
 from .choice import Implementations
-from .rnn.windows import Window, nested
+from .windows import Window, nested
 
 
 def windows(problem: Concat, device: Abilities) -> Plan:

@@ -7,12 +7,12 @@ from ...core.abilities import Abilities
 from ...core.plan import Plan
 from ...core.problems.rnn import RnnBackward
 from ...core.recurrent.network import Layer, Network
+from ..windows import Window
 from .builder import Builder
 from .forward import layer_input
 from .recurrence import Recurrence, factor_dtype, forward_products, shared_tensors
 from .tensors import Dim, Placed, per_sequence, per_step
 from .time_loop import Implementation, time_loop
-from .windows import Window
 
 
 def plan(problem: RnnBackward, device: Abilities, recur: Implementation) -> Plan:

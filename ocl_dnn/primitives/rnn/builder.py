@@ -14,7 +14,7 @@ from .. import elementwise, matmul
 from ..choice import first_plan
 from ..matmul import skinny
 from ..matmul.gemm import Gemm
-from .windows import Number, Operand, Window, nested
+from ..windows import Number, Operand, Window, nested
 
 
 class Builder:

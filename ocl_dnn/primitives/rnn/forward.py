@@ -10,11 +10,11 @@ from ...core.abilities import Abilities
 from ...core.plan import Plan
 from ...core.problems.rnn import COPIED, Rnn
 from ...core.recurrent.network import Layer, Network
+from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence, forward_products, row_chunks, shared_tensors
 from .tensors import Dim, Placed, Tensors, per_sequence, per_step
 from .time_loop import Implementation, time_loop
-from .windows import Window
 
 
 def plan(problem: Rnn, device: Abilities, recur: Implementation) -> Plan:

@@ -6,12 +6,12 @@ from ...codegen.walk import group_size
 from ...core import dtypes
 from ...core.errors import Unsupported
 from ...core.plan import Plan
+from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence
 from .team_choice import best_team
 from .tensors import Dim, Tensors
 from .time_loop import PER_STEP
-from .windows import Window
 
 # The looks at a mailbox before a work-group gives up: some tens of milliseconds. A CPU runs few groups at once anyway.
 _PATIENCE, _TWIN_PATIENCE = 1 << 16, 1 << 6

@@ -16,9 +16,9 @@ from ...core.abilities import Abilities
 from ...core.desc import MAX_LANES
 from ...core.plan import Loop, Plan
 from ...core.recurrent.network import Layer, Network
+from ..windows import Number, Window
 from .builder import Builder
 from .tensors import Dim, Placed, Tensors, cell_lanes, extents_of
-from .windows import Number, Window
 
 _DEPTHS = {"state": Dim.STATE_DEPTH, "middle": Dim.MIDDLE_DEPTH}
 

@@ -15,7 +15,7 @@ from ...core.abilities import Abilities
 from ...core.desc import MAX_LANES
 from ...core.plan import Plan
 from ...core.recurrent.network import Network
-from .windows import Operand, Window, nested
+from ..windows import Operand, Window, nested
 
 
 class Dim(IntEnum):

@@ -8,9 +8,9 @@ from ...core.desc import TensorDesc
 from ...core.errors import Unsupported
 from ...core.plan import KernelPlan, Plan
 from ..lanes import power_of_two_above
+from ..windows import Window
 from .recurrence import Recurrence
 from .tensors import Dim, Placed
-from .windows import Window
 
 STEPS = "time_steps"  # the kernels' argument
 PER_STEP = "per_step_"  # starts the name of an implementation's temporary whose first dim grows with the steps

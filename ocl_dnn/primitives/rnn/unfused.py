@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from ...core.plan import Plan
+from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence
 from .tensors import Dim
-from .windows import Window
 
 
 def plan(recurrence: Recurrence) -> Plan:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core import views
-from ...core.desc import MAX_LANES, NumberDesc, TensorDesc, dense_desc
-from ...core.plan import Plan
+from ..core import views
+from ..core.desc import MAX_LANES, NumberDesc, TensorDesc, dense_desc
+from ..core.plan import Plan
 
 
 @dataclass(frozen=True)
