@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -5,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 import ocl_dnn as dnn
 from ocl_dnn.runtime.memory import Pool
+
+# Otherwise PoCL builds each kernel a second time, at its first launch.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

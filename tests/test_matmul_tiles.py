@@ -124,7 +124,7 @@ def test_a_long_depth_is_split(engines, request, implementation):
     engine = request.getfixturevalue("hopper_engine") if implementation == "wgmma" else engines[kind]
     rows, depth = (3, 40009) if implementation == "skinny" else (19, 20011)
     chain = [post.eltwise("relu")]
-    with engine.pretending(compute_units=16, max_group_size=64):
+    with engine.pretending(compute_units=32, max_group_size=64):
         names = run(implementation, rows, 21, depth, bias=random((21,)), post_ops=chain)
         assert names[-1] == "matmul_sum_splits"
         assert run(implementation, rows, 21, depth, FORMS[2], a_zero_point=3, b_zero_point=-2)[-1] == names[-1]
