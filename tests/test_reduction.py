@@ -37,7 +37,8 @@ def test_softmax_with_infinities_around_a_step(engine):
     for length, wanted in (129, ALL), (143, ALL), (1007, ALL[1:]), (1025, ALL[1:]), (100_001, ALL[1:]):
         x = 8 * random((5, length)) + 30000
         x[1, :-3], x[2], x[3, 77], x[4, 1:] = -np.inf, -np.inf, np.nan, np.finfo(np.float32).min
-        assert check("softmax", x, post_ops=[post.binary("mul", length)]) == wanted
+        with engine.pretending(compute_units=2):  # with more, so few long rows are always split
+            assert check("softmax", x, post_ops=[post.binary("mul", length)]) == wanted
 
 
 @on("nvidia")

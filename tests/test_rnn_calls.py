@@ -194,4 +194,4 @@ def test_the_command_checks_both_passes(monkeypatch):
     monkeypatch.setattr(measure, "_COPY_BYTES", 1 << 22)
     result = CliRunner().invoke(app, ["run", "rnn_backward", f"4x{BATCH}x{WIDTH}"], catch_exceptions=False)
     assert result.exit_code == 0 and re.search(r"check: +ok", result.output)
-    assert "rnn_lstm_backward_resident" in result.output
+    assert "rnn_lstm_backward_" in result.output

@@ -70,7 +70,7 @@ INLINE point_t ${name}(point_t at, point_t by) {
     total = fold.of_lanes(kernel, total) if across_lanes else total
     total = fold.of(kernel, total, *part) if terms else total
     if across_team and teams.size > 1:
-        shape = {"size": teams.size, "abreast": teams.abreast, "lanes_agree": teams.lanes_in_row}
+        shape = {"size": teams.size, "abreast": teams.abreast, "lanes_agree": teams.lanes_in_row, "same_bits": field == "centre"}
         function = kernel.function(f"{fold.operation}_team", "reduction/summary.mako", "team", fold=fold, **shape)
         total = f"{function}({total}, scratch)"
 %>\
@@ -123,7 +123,7 @@ INLINE ${fold.type} ${name}(const args_t *a, point_t at, bool is_real, ${fold.ty
 </%def>
 
 ## Gives each member the fold of its team's values. The whole work-group must call it.
-<%def name="team(name, fold, size, abreast, lanes_agree)">
+<%def name="team(name, fold, size, abreast, lanes_agree, same_bits)">
 <%
     shared = fold._replace(width=1) if lanes_agree else fold
     reach, end = abreast, abreast * size  # the bits of a work-item's number between these tell its team's members apart
@@ -136,10 +136,17 @@ INLINE ${fold.type} ${name}(${fold.type} own, local scratch_t *scratch) {
 % if reach < shuffled:
 <%
     words = [f"as_float({c.lanes_of('x', shared.width, lane, 1)})" for lane in range(shared.width)]
-    swapped = [f"as_{c.c_type(fold.dtype)}(from_lane_xor({word}, distance, (local uint *)scratch))" for word in words]
+
+    def swapped(distance):
+        shuffles = [f"as_{c.c_type(fold.dtype)}(from_lane_xor({word}, {distance}, (local uint *)scratch))" for word in words]
+        return c.joined(shared.type, shuffles)
 %>
+  % if same_bits:
+    // A member's own product would be fused into its first sum, and so be rounded otherwise than its partner sees it.
+    x = ${swapped(reach)};
+  % endif
     UNROLL_FOR_PTX for (uint distance = ${reach}; distance < ${shuffled}; distance *= 2)
-        x = ${shared.of(kernel, "x", c.joined(shared.type, swapped))};
+        x = ${shared.of(kernel, "x", swapped("distance"))};
 <% reach = shuffled %>
 % endif
 % while reach < end:
