@@ -10,8 +10,7 @@ from support import TOLERANCE, random
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.networks import random_weights
-from ocl_dnn.primitives.rnn import persistent, team_choice, time_loop
-from ocl_dnn.primitives.rnn.teams import ByBatch, ByDepth
+from ocl_dnn.primitives.rnn import persistent, teams, time_loop
 
 ON_NVIDIA = bool(dnn.default_engine().abilities.nvidia_sm)
 on_nvidia = pytest.mark.skipif(not ON_NVIDIA, reason="needs work-groups that really run at once")
@@ -32,37 +31,26 @@ def few_units(engines):
         yield engine
 
 
-def force(monkeypatch, kind, on_tensor_cores, lines, columns, **changes):
+def force(monkeypatch, rows, columns, stowed=0):
     def chosen(recurrence):
-        shapes = {(type(t), t.on_tensor_cores, t.lines, t.columns): t for t in team_choice.candidates(recurrence)}
-        return replace(shapes[kind, on_tensor_cores, lines, columns], **changes)
+        shaped = [team for team in teams.candidates(recurrence) if (team.rows, team.columns) == (rows, columns)]
+        return replace(shaped[0], stowed=stowed)
 
     monkeypatch.setattr(persistent, "best_team", chosen)
 
 
-SHAPES = [(ByDepth, False, 2, 32, 1), (ByDepth, True, 1, 8, 1), (ByBatch, True, 2, 16, 0)]
+SHAPES = [(2, 32, 1, np.float32), (8, 8, 1, np.float16)]
 if ON_NVIDIA:
-    SHAPES += [(ByDepth, False, 1, 8, 0), (ByDepth, False, 4, 64, 0), (ByDepth, True, 1, 32, 0)]
-    SHAPES += [(ByDepth, True, 2, 16, 1), (ByBatch, True, 1, 32, 0)]
+    SHAPES += [(1, 8, 0, np.float32), (4, 64, 0, np.float32), (8, 32, 0, np.float16), (16, 16, 1, np.float16)]
 
 
-@pytest.mark.parametrize(("kind", "on_tensor_cores", "lines", "columns", "stowed"), SHAPES)
-def test_sizes_around_a_teams_shape(few_units, monkeypatch, kind, on_tensor_cores, lines, columns, stowed):
-    force(monkeypatch, kind, on_tensor_cores, lines, columns, **{"stowed": stowed} if stowed else {})
-    dtype, rows = (np.float16, 8 * lines) if on_tensor_cores else (np.float32, lines)
-    sizes = [(16 * rows + 1, 65), (16 * rows - 1, 95), (16 * rows, 96)]  # a CPU builds few kernels for these
+@pytest.mark.parametrize(("rows", "columns", "stowed", "dtype"), SHAPES)
+def test_sizes_around_a_teams_shape(few_units, monkeypatch, rows, columns, stowed, dtype):
+    force(monkeypatch, rows, columns, stowed)
+    sizes = [(12 * rows + 1, 65), (12 * rows - 1, 95), (12 * rows, 96)]  # a CPU builds few kernels for these
     for batch, units in sizes + [(rows + 1, 65), (rows, 12 * columns - 1)] * ON_NVIDIA:
-        weights = random_weights("lbr_gru" if kind is ByBatch else "vanilla", 21, units, dtype=dtype)
+        weights = random_weights("vanilla", 21, units, dtype=dtype)
         check_rnn("persistent", **inputs_for(weights, 3, batch, dtype), direction="reverse")
-
-
-@on_nvidia
-@pytest.mark.parametrize("name", ["lstm", "gru"])
-def test_both_passes_of_a_large_batch(monkeypatch, name):
-    force(monkeypatch, ByBatch, True, 2, 16)
-    weights = random_weights(name, 32, 520, directions=2, dtype=np.float16)
-    with dnn.default_engine().pretending():
-        check_rnn("persistent", training=True, **inputs_for(weights, 4, 270, np.float16))
 
 
 def test_both_passes_with_two_products(few_units):
@@ -105,12 +93,10 @@ def bits(arrays):
 
 
 @on_nvidia
-@pytest.mark.parametrize(("name", "kind"), [("lstm", ByDepth), ("gru", ByDepth), ("lstm", ByBatch)])
-def test_a_rescue_gives_the_same_bits(monkeypatch, name, kind):
-    force(monkeypatch, kind, True, 1, 16)
+@pytest.mark.parametrize("name", ["lstm", "gru"])
+def test_a_rescue_gives_the_same_bits(monkeypatch, name):
     given = inputs_for(random_weights(name, 32, 200, directions=2, dtype=np.float16), 9, 70, np.float16)
-    with dnn.default_engine().pretending():
-        usual = bits(run_with("persistent", True, **given))
+    usual = bits(run_with("persistent", True, **given))
     time_loop._planned.cache_clear()
     monkeypatch.setattr(persistent, "_PATIENCE", 0)
     with dnn.default_engine().pretending():
@@ -119,7 +105,7 @@ def test_a_rescue_gives_the_same_bits(monkeypatch, name, kind):
 
 @on_nvidia
 def test_a_team_that_is_larger_than_the_device(monkeypatch):
-    force(monkeypatch, ByDepth, False, 1, 2)
+    force(monkeypatch, 1, 2)
     units = 20 * dnn.default_engine().abilities.compute_units  # ten work-groups each, of which at most eight fit
     with dnn.default_engine().pretending(compute_units=units // 2):
         check_rnn("persistent", **inputs_for(random_weights("vanilla", 8, units), 3, 1))

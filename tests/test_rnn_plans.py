@@ -79,7 +79,6 @@ def test_a_small_devices_limits_hold(implementation):
         ("rnn 9x3x255", AMPERE, "persistent", "shfl.sync"),
         ("rnn_backward 9x32x255:bfloat16 cell=gru", AMPERE, "persistent", "mma.sync"),
         ("rnn 9x64x1024 math=tf32", HOPPER, "persistent", ".shared .align 1024"),
-        ("rnn 9x256x1024:float16", HOPPER, "persistent", "mma.sync"),
     ],
 )
 def test_the_time_loop_assembles_and_keeps_its_sums_in_registers(tmp_path, line, device, implementation, instruction):

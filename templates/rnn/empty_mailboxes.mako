@@ -6,7 +6,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const index_t rows = (${kernel.size(STEPS, network.steps)} + 1) * ${kernel.size("sequences", network.directions * network.batch)};
     if (first < ${kernel.size("teams", team.teams)}) ${kernel.buffer("departures", written=True)}[first] = 0;
 % for product in recurrence.products:
-<% vectors = kernel.size(f"{product.name}_vectors", team.mail_depth(product) // lanes) %>\
+<% vectors = kernel.size(f"{product.name}_vectors", 4 * team.warps * team.chunks(product)) %>\
     for (index_t i = first; i < rows * ${vectors}; i += stride) {
         const index_t count = ${kernel.extent(product.depth)} - (uindex_t)i % ${vectors} * ${lanes};
         ((global ${vector} *)${kernel.buffer(f"{product.name}_mailbox", written=True)})[i] =

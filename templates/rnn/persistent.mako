@@ -9,15 +9,13 @@
 %>
 <%namespace name="walk" file="walk.mako"/>
 <%namespace name="cell" file="${context['recurrence'].side}.mako"/>
-<%namespace name="member" file="member.mako"/>
-<%namespace name="warps" file="${context['team'].template}"/>
+<%namespace name="share" file="team_product.mako"/>
 <%namespace file="/matmul/instruction.mako" import="define_mma"/>
 <% head, functions = capture(walk.head), capture(cell.functions) %>\
 #define WARPS ${team.warps}
 #define COLUMNS ${team.columns}
 #define ROWS ${team.rows}
 #define LINES ${team.lines}
-#define CELLS ${team.cells}
 #define MEMBERS ${kernel.size("members", team.members)}
 #define PASSES ${kernel.size("passes", team.passes) if team.passes > 1 else 1}
 #define TURNS_PER_STEP (${len(recurrence.products)} * PASSES)
@@ -59,57 +57,52 @@ INLINE void prefetch_step(const args_t *a, point_t at) {
 % endif
 
 % for product in recurrence.products:
-${member.send(product)}
+${share.send(product)}
 % endfor
 ${functions}
 % if team.on_tensor_cores:
 ${define_mma("mma", team.dtype, team.dtype, F32)}
 % endif
-${warps.head()}
-${member.is_lacking()}
 % for product in recurrence.products:
-${member.reading(product)}
-${warps.functions(product)}
+${share.functions(product)}
 % endfor
-// Where one of a work-item's cells lies in a pass. If it has none there, the column is -1.
-INLINE point_t place_of(point_t at, int cell, index_t member, index_t last) {
-    const int id = get_local_id(0), sequence = CELL_SEQUENCE(id, cell);
-    at.UNIT = at.CHANNEL = sequence < ROWS && at.SEQUENCE + sequence <= last ? member * COLUMNS + CELL_COLUMN(id, cell) : -1;
-    at.SEQUENCE = min(at.SEQUENCE + sequence, last);
-    return at;
+// A work-item's own sequence and column in a pass, and whether it has any.
+INLINE bool own_place(point_t *at, index_t member, index_t last) {
+    const int id = get_local_id(0);
+    const bool has_place = id < ROWS * COLUMNS && at->SEQUENCE + id / COLUMNS <= last;
+    at->SEQUENCE = min(at->SEQUENCE + id / COLUMNS, last);
+    at->UNIT = at->CHANNEL = has_place ? member * COLUMNS + id % COLUMNS : -1;
+    return has_place;
 }
 
 // Plays a member's turns from `due` on, and returns the first that it has not played. No barrier is in a condition.
 INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t last, index_t member, index_t due, int patience, local scratch_t *scratch) {
 % for product in recurrence.products:
-    ${product.name}_registers_t ${product.name};
-    hold_${product.name}_weights(a, direction, member, &${product.name}, scratch);
+    ${product.name}_weights_t ${product.name}_weights;
+    hold_${product.name}_weights(a, direction, member, ${product.name}_weights, scratch);
 % endfor
     index_t step = due / TURNS_PER_STEP, turn = step * TURNS_PER_STEP, pass;
     do {
 % for product in recurrence.products:
-<% name, along = product.name, product.sums.along %>\
         pass = 0;
         do {
             const point_t corner = at_step(a, step, direction, first + pass * ROWS, 0);
-            fetched_t fetched[CELLS];
-            UNROLL_FOR_PTX for (int cell = 0; cell < CELLS; cell++) {
-                const point_t at = place_of(corner, cell, member, last);
-                fetched[cell] = fetch(a, ${"step + 1 < STEPS ? next_step(a, at) : at" if recurrence.side == "backward" and name == "state" else "at"});
-  % if prefetches and loop.first:
-                if (at.UNIT >= 0 && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at.SEQUENCE, at.UNIT));
+            point_t at = corner;
+            const bool has_place = own_place(&at, member, last);
+  % if recurrence.side == "backward" and product.name == "state":
+            fetched_t fetched = fetch(a, step + 1 < STEPS ? next_step(a, at) : at);
+  % else:
+            fetched_t fetched = fetch(a, at);
   % endif
-            }
-            if (!multiply_${name}(a, corner, last, turn == due ? patience : 0, &${name}, scratch) && turn == due) STALLED = 1;
+  % if prefetches and loop.first:
+            if (has_place && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at.SEQUENCE, at.UNIT));
+  % endif
+            ${product.name}_factors_t factors;
+            if (!receive_${product.name}(a, corner, last, turn == due ? patience : 0, factors) && turn == due) STALLED = 1;
+            multiply_${product.name}(${product.name}_weights, factors, scratch);
             barrier(CLK_LOCAL_MEM_FENCE);
             const bool plays = turn++ == due && !STALLED;
-            UNROLL_FOR_PTX for (int cell = 0; cell < CELLS; cell++) {
-                const point_t at = place_of(corner, cell, member, last);
-                if (plays && (uindex_t)at.${along.name} < (uindex_t)${kernel.extent(along)}) {
-                    const sum_t sums[] = {${", ".join(f"{name}_sum(&{name}, cell, {gate}, scratch)" for gate in range(product.sums.gates))}};
-                    after_${name}(&fetched[cell].arguments, at, sums);
-                }
-            }
+            if (plays && has_place) finish_${product.name}(&fetched.arguments, at, scratch);
             due += plays;
             barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         } while (++pass < PASSES);
@@ -150,10 +143,9 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     index_t member = tile % MEMBERS, due = 0;
     // Whoever comes after a member has left need not wait for it.
     int patience = *(global volatile int *)(a->departures + team) ? 0 : ${kernel.size("patience", patience)};
-#pragma unroll 1
-    for (index_t i = 0; i < PASSES * CELLS; i++) {
-        const point_t at = place_of(at_step(a, 0, direction, first + i / CELLS * ROWS, 0), i % CELLS, member, last);
-        if (at.UNIT >= 0) {
+    for (index_t pass = 0; pass < PASSES; pass++) {
+        point_t at = at_step(a, 0, direction, first + pass * ROWS, 0);
+        if (own_place(&at, member, last)) {
             fetched_t fetched = fetch(a, at);
             start(&fetched.arguments, at);
         }

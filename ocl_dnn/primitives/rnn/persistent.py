@@ -9,7 +9,7 @@ from ...core.plan import Plan
 from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence
-from .team_choice import best_team
+from .teams import best_team
 from .tensors import Dim, Tensors
 from .time_loop import PER_STEP
 
@@ -50,7 +50,7 @@ def plan(recurrence: Recurrence) -> Plan:
     network, device, groups = recurrence.network, recurrence.device, team.teams * team.members
     for product in recurrence.products:
         recurrence = recurrence.with_packed(builder, product, team.dtype, f"acdB{team.chunk}b")
-        shape = network.steps + 1, network.directions, network.batch, team.mail_depth(product)
+        shape = network.steps + 1, network.directions, network.batch, team.warps * team.chunks(product) * team.chunk
         mailbox = Window.new(f"{PER_STEP}{product.name}_mailbox_{team.dtype.name}_{shape[-1]}", shape, team.dtype)
         dims = Dim.STEP, Dim.DIRECTION, Dim.SEQUENCE, product.depth
         recurrence = recurrence.with_tensor(f"{product.name}_mailbox", mailbox, *dims)

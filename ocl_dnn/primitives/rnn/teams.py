@@ -1,64 +1,55 @@
-"""How the work-groups of a persistent time loop share out the weights and the batch, and what that costs."""
+"""How the work-groups of a persistent time loop share out the weights and the batch. A cost model chooses."""
 
 import itertools
-from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
-from ...codegen.walk import WARP
+from ...codegen.walk import WARP, group_size
+from ...core import dtypes
 from ...core.abilities import HOPPER_LOCAL_BYTES
+from ...core.errors import Unsupported
 from .recurrence import Product, Recurrence
 
-_CHUNK_BYTES = 64  # of the depth: sixteen for each lane of a quad
-_STRIP = 8  # rows of the transposed matrix, or sequences of one `mma`: one for each quad of a warp
-_OTHER_REGISTERS = 44  # for a cell and the addresses
+CHUNK_BYTES = 64  # of a factor: sixteen for each lane of a quad
+STRIP = 8  # rows of the transposed matrix: one for each quad of a warp
+_MMA_SEQUENCES = 8
+_ITEMS = 256
+_COLUMNS = 2, 4, 8, 16, 32, 64
+_FMA_ROWS, _MMA_ROWS = (1, 2, 4), (8, 16)
+_OTHER_REGISTERS = 44  # for the cell and the addresses
 _STOWING_REGISTERS = 12  # for weights on their way from local memory
-_FETCHED_REGISTERS = 8  # of each further cell
 _CHAINS = 4  # independent sums that hide the latency of a multiply-add
 _EXACT_DEPTH = 512  # products of a code and a byte whose sum float32 holds exactly
-_NOTE_WORDS = 4  # that a work-group shares
+_SMALL_BYTES, _MAX_SMALL_PASSES = 64 << 10, 2
 _EXCHANGE_WORDS = 6  # per work-item, for the twins
 
 # The model's constants, in cycles, measured on an H100 and an H200.
-_TURN_CYCLES, _PASS_CYCLES, _MEMBER_CYCLES, _CELL_CYCLES = 1100, 1000, 10, 700
+_TURN_CYCLES, _PASS_CYCLES, _MEMBER_CYCLES = 1100, 1000, 10
 _WIDE_COLUMNS, _NARROW_CYCLES = 16, 200  # a cache line that many members write settles late
 _LOAD_CYCLES, _STOWED_CYCLES, _FMA_CYCLES, _MMA_CYCLES, _SUM_CYCLES = 2.5, 16, 10, 12, 12
+_LAUNCHES_CYCLES, _MATMUL_RATE = 32000, 4000  # of `unfused`: per product, and a unit's bytes of weights used per cycle
 
 
 @dataclass(frozen=True)
-class Team(ABC):
+class Team:
     """Work-groups that together hold the matrices of one direction, and take one slice of the batch through time.
 
-    Each member holds `columns` of every gate, and multiplies `rows` sequences in a pass.
+    Each member holds `columns` of every gate. Its warps share out the depth, and multiply `rows` sequences in a pass.
     """
 
     recurrence: Recurrence
-    dtype: np.dtype  # of the held weights, and of the factors in the mail
+    dtype: np.dtype  # of the weights in registers, and of the factors in the mail
     on_tensor_cores: bool
-    lines: int  # the sequences of a pass of which one lane holds a part
     items: int
     columns: int
-
-    template: ClassVar[str]
+    rows: int
+    stowed: int = 0  # chunks of each warp's weights that are in local memory
 
     @property
     def warps(self) -> int:
         return self.items // WARP
-
-    @property
-    def depth_parts(self) -> int:
-        return 1
-
-    @property
-    def rows(self) -> int:
-        return self.lines * (_STRIP if self.on_tensor_cores else 1) * self.warps // self.depth_parts
-
-    @property
-    def cells(self) -> int:
-        """Of one work-item in a pass."""
-        return -(-self.rows * self.columns // self.items)
 
     @property
     def members(self) -> int:
@@ -79,102 +70,54 @@ class Team(ABC):
         return -(-self.slice_rows // self.rows)
 
     @property
+    def lines(self) -> int:
+        """The sequences of a pass of which one lane holds a part."""
+        return self.rows // _MMA_SEQUENCES if self.on_tensor_cores else self.rows
+
+    @property
     def chunk(self) -> int:
-        return _CHUNK_BYTES // self.dtype.itemsize
+        return CHUNK_BYTES // self.dtype.itemsize
 
     def chunks(self, product: Product) -> int:
         """Of one warp."""
-        return -(-product.matrix.shape[1] // (self.chunk * self.depth_parts))
+        return -(-product.matrix.shape[1] // (self.chunk * self.warps))
 
-    def mail_depth(self, product: Product) -> int:
-        return self.depth_parts * self.chunks(product) * self.chunk
+    def held(self, product: Product) -> int:
+        """The chunks in registers."""
+        return max(1, self.chunks(product) - self.stowed)
 
     def strips(self, product: Product) -> int:
         """Tensor cores take them in pairs."""
-        strips = -(-self.columns * product.sums.gates // _STRIP)
+        strips = -(-self.columns * product.sums.gates // STRIP)
         return strips + strips % 2 * self.on_tensor_cores
-
-    def exact_parts(self, product: Product) -> int:
-        """How many parts of the depth may be added up as floats."""
-        if not self.recurrence.network.is_quantized:
-            return self.depth_parts
-        return _EXACT_DEPTH // (self.chunk * self.chunks(product))
-
-    @property
-    def sums(self) -> int:
-        """The words of local memory through which the parts of the depth meet."""
-        return 0
-
-    def stowage(self, product: Product | None = None) -> int:
-        """The word of local memory at which a product's weights start: after the sums, the notes and the exchange."""
-        before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
-        chunks = sum(self.strips(other) * (self.chunks(other) - self.held(other)) for other in before)
-        exchange = self.recurrence.device.emulate_ptx * self.items * _EXCHANGE_WORDS
-        return self.sums + _NOTE_WORDS + exchange + 4 * WARP * self.depth_parts * chunks
-
-    @property
-    def local_words(self) -> int:
-        return self.stowage()
-
-    def fitted(self) -> "Team | None":
-        """None if the device has no room."""
-        device, network = self.recurrence.device, self.recurrence.network
-        fits = (
-            self.members * network.directions <= device.compute_units
-            and self.registers <= device.item_registers
-            and 4 * self.local_words <= (HOPPER_LOCAL_BYTES if device.is_hopper else device.local_memory)
-            and all(map(self.exact_parts, self.recurrence.products))
-        )
-        return self if fits else None
-
-    def cycles(self) -> float:
-        """Of one step."""
-        waiting = _TURN_CYCLES + self.members * _MEMBER_CYCLES + (self.columns < _WIDE_COLUMNS) * _NARROW_CYCLES
-        waiting += (self.passes - 1) * _PASS_CYCLES
-        return sum(waiting + self.passes * self._pass_cycles(product) for product in self.recurrence.products)
-
-    def _load_cycles(self, product: Product) -> float:
-        sequences = min(self.rows, self.slice_rows) if self.on_tensor_cores else 2 * self.rows
-        return sequences * self.chunks(product) * self.depth_parts * _LOAD_CYCLES
-
-    @abstractmethod
-    def held(self, product: Product) -> int:
-        """A warp's chunks of the weights that are in registers. The others are stowed in local memory."""
-
-    @property
-    @abstractmethod
-    def registers(self) -> int: ...
-
-    @abstractmethod
-    def _pass_cycles(self, product: Product) -> float: ...
-
-
-@dataclass(frozen=True)
-class ByDepth(Team):
-    """The warps share out the depth, which gives a few sequences the shortest step."""
-
-    stowed: int = 0  # chunks of each warp
-
-    template = "warps_by_depth.mako"
-
-    @property
-    def depth_parts(self) -> int:
-        return self.warps
-
-    def held(self, product: Product) -> int:
-        return max(1, self.chunks(product) - self.stowed)
 
     def chains(self, product: Product) -> int:
         independent = self.lines * self.strips(product) // (1 + self.on_tensor_cores)
         return min(max(1, _CHAINS // independent), 2 * self.chunks(product))
 
+    def exact_warps(self, product: Product) -> int:
+        """How many warps' sums may be added up as floats."""
+        if not self.recurrence.network.is_quantized:
+            return self.warps
+        return _EXACT_DEPTH // (self.chunk * self.chunks(product))
+
     def pitch(self, product: Product) -> int:
         """Between two sequences' sums in local memory; padded against bank conflicts."""
-        return _STRIP * self.strips(product) + 4
+        return STRIP * self.strips(product) + 4
 
     @property
     def sums(self) -> int:
         return self.warps * self.rows * max(map(self.pitch, self.recurrence.products))
+
+    def stowage(self, product: Product | None = None) -> int:
+        """The word at which a product's stowed weights start: after the sums, four notes, and the twins' exchange."""
+        before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
+        words = sum(4 * self.strips(other) * (self.chunks(other) - self.held(other)) for other in before)
+        return self.sums + 4 + self.items * (words + self.recurrence.device.emulate_ptx * _EXCHANGE_WORDS)
+
+    @property
+    def local_words(self) -> int:
+        return self.stowage()
 
     @property
     def registers(self) -> int:
@@ -183,41 +126,61 @@ class ByDepth(Team):
         passing = max(self.lines * (4 * self.chunks(p) + sums * self.strips(p) * self.chains(p)) for p in products)
         return weights + passing + _OTHER_REGISTERS + _STOWING_REGISTERS * (self.stowed > 0)
 
-    def fitted(self) -> Team | None:
-        """With as few weights in local memory as the registers allow."""
+    def fitted(self) -> "Team | None":
+        """With as few weights in local memory as the registers allow, or None if the device has no room."""
+        device, network = self.recurrence.device, self.recurrence.network
         chunks = max(map(self.chunks, self.recurrence.products))
-        if self.cells > 1 or 4 * chunks > self.recurrence.device.item_registers:
+        if self.members * network.directions > device.compute_units or self.columns * self.rows > self.items:
             return None
-        return next(filter(None, (Team.fitted(replace(self, stowed=stowed)) for stowed in range(chunks))), None)
+        if 4 * chunks > device.item_registers or not all(map(self.exact_warps, self.recurrence.products)):
+            return None
+        teams = (replace(self, stowed=stowed) for stowed in range(chunks))
+        team = next((team for team in teams if team.registers <= device.item_registers), None)
+        room = HOPPER_LOCAL_BYTES if device.is_hopper else device.local_memory
+        return team if team and 4 * team.local_words <= room else None
 
-    def _pass_cycles(self, product: Product) -> float:
-        chunks, strips = self.chunks(product), self.strips(product)
-        work = self.lines * strips * (chunks * (_MMA_CYCLES if self.on_tensor_cores else _FMA_CYCLES) + _SUM_CYCLES)
-        return self._load_cycles(product) + work + strips * (chunks - self.held(product)) * _STOWED_CYCLES
+    def cycles(self) -> float:
+        """Of one step."""
+        total = 0.0
+        for product in self.recurrence.products:
+            chunks, strips = self.chunks(product), self.strips(product)
+            loads = chunks * self.warps * (min(self.rows, self.slice_rows) if self.on_tensor_cores else 2 * self.rows)
+            work = self.lines * strips * (chunks * (_MMA_CYCLES if self.on_tensor_cores else _FMA_CYCLES) + _SUM_CYCLES)
+            work += strips * (chunks - self.held(product)) * _STOWED_CYCLES
+            total += _TURN_CYCLES + self.members * _MEMBER_CYCLES + (self.columns < _WIDE_COLUMNS) * _NARROW_CYCLES
+            total += (self.passes - 1) * _PASS_CYCLES + self.passes * (loads * _LOAD_CYCLES + work)
+        return total
 
 
-@dataclass(frozen=True)
-class ByBatch(Team):
-    """The warps share out the sequences, so that their loads overlap their products and no sums have to meet."""
+def best_team(recurrence: Recurrence) -> Team:
+    network, device = recurrence.network, recurrence.device
+    team = min(candidates(recurrence), key=Team.cycles, default=None)
+    if not team:
+        raise Unsupported("the recurrent weights do not fit in the device's registers")
+    matrices = sum(product.matrix.desc.size for product in recurrence.products) * team.dtype.itemsize
+    if team.passes > _MAX_SMALL_PASSES and matrices <= _SMALL_BYTES * network.directions:
+        raise Unsupported("such small weights serve such a large batch better from the caches")
+    rate = device.compute_units * _MATMUL_RATE / (1 if team.on_tensor_cores else 10)
+    if team.cycles() > len(recurrence.products) * _LAUNCHES_CYCLES + network.batch * matrices / rate:
+        raise Unsupported("the batch is large enough for matmul's own kernels")
+    return team
 
-    template = "warps_by_batch.mako"
-    block: ClassVar[int] = 4  # chunks that are awaited together
-    ring: ClassVar[int] = 3  # blocks in registers
 
-    def chunks(self, product: Product) -> int:
-        return -(-super().chunks(product) // self.block) * self.block
+def candidates(recurrence: Recurrence) -> Iterator[Team]:
+    forms = [(dtypes.F32, False, rows) for rows in _FMA_ROWS]
+    if dtype := _tensor_core_dtype(recurrence):
+        forms += [(dtype, True, rows) for rows in _MMA_ROWS]
+    items = group_size(recurrence.device, _ITEMS)
+    for (dtype, on_tensor_cores, rows), columns in itertools.product(forms, _COLUMNS):
+        if items >= WARP and (team := Team(recurrence, dtype, on_tensor_cores, items, columns, rows).fitted()):
+            yield team
 
-    def held(self, product: Product) -> int:
-        return 0
 
-    @property
-    def registers(self) -> int:
-        passing = self.lines * (4 * self.ring * self.block + 2 * max(map(self.strips, self.recurrence.products)))
-        return passing + _OTHER_REGISTERS + _STOWING_REGISTERS + (self.cells - 1) * _FETCHED_REGISTERS
-
-    def fitted(self) -> Team | None:
-        return super().fitted() if self.columns >= 2 * _STRIP else None
-
-    def _pass_cycles(self, product: Product) -> float:
-        weights = self.strips(product) * self.chunks(product) * self.warps * _STOWED_CYCLES / 4
-        return max(self._load_cycles(product), weights) + self.cells * _CELL_CYCLES
+def _tensor_core_dtype(recurrence: Recurrence) -> np.dtype | None:
+    """The one that holds both factors exactly, as float16 does bytes; or else float32, if it may be rounded to TF32."""
+    network = recurrence.network
+    kinds = {network.state_dtype, *(product.matrix.desc.dtype for product in recurrence.products)}
+    floats = kinds - {dtypes.S8, dtypes.U8} or {dtypes.F16}
+    if floats in ({dtypes.F16}, {dtypes.BF16}):
+        return floats.pop()
+    return dtypes.F32 if network.math == "tf32" else None

@@ -1,0 +1,131 @@
+## A member's share of a product; see Team. Lane 4r + q holds bytes 16q to 16q + 15 of each chunk of its warp's depth:
+## of row r of every strip of the weights, and of the factor of its sequences. The rows are a column's gates in turn.
+<%!
+    from ocl_dnn.codegen.access import offset_macro
+    from ocl_dnn.codegen.conversions import narrowed
+    from ocl_dnn.core.dtypes import F32, S32
+%>
+
+<%def name="send(product)">\
+<% mailbox, bits = f"{product.name}_mailbox", "ushort" if team.dtype.itemsize == 2 else "uint" %>\
+INLINE void send_${product.name}(const args_t *a, point_t at, int gate, float value) {
+% if network.is_quantized:
+    value -= ${kernel.number("h_zero_point", network.accumulator)};
+% endif
+<% word = f"as_{bits}({narrowed(kernel, 'value', F32, team.dtype, 1)})" %>\
+    at.${product.depth.name} = gate * UNITS + at.${product.factor.along.name};
+    send_${bits}((global ${bits} *)${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at), ${f"tf32_from_float({word}, 0)" if rounds() else word});
+}
+</%def>
+
+<%def name="rounds()"><% return team.on_tensor_cores and team.dtype == F32 %></%def>
+
+<%def name="functions(product)">\
+<%
+    name, gates, width = product.name, product.sums.gates, kernel.extent(product.sums.along)
+    strips, chunks, pitch, mailbox = team.strips(product), team.chunks(product), team.pitch(product), f"{product.name}_mailbox"
+    held, ones = team.held(product), "0x10001" if team.dtype.itemsize == 2 else 1
+%>\
+// The first chunks of the weights stay in registers, and any others in local memory.
+typedef uint4 ${name}_weights_t[${strips}][${held}];
+typedef uint4 ${name}_factors_t[LINES][${chunks}];
+#define ${name.upper()}_STOWED(strip, chunk) ((local uint4 *)(scratch + ${team.stowage(product)}))[((chunk - ${held}) * ${strips} + strip) * GROUP_SIZE + id]
+#define ${name.upper()}_WEIGHTS(strip, chunk) (chunk < ${held} ? weights[strip][chunk % ${held}] : ${name.upper()}_STOWED(strip, chunk))
+
+INLINE uint4 load_${name}_weights(const args_t *a, index_t direction, index_t member, int strip, int chunk) {
+    const int id = get_local_id(0), row = 8 * strip + id % 32 / 4;
+    const index_t column = member * COLUMNS + row / ${gates}, chunks = (${kernel.extent(product.depth)} + ${team.chunk - 1}) / ${team.chunk};
+    global const uint4 *line = (global const uint4 *)${kernel.buffer(f"{name}_matrix")} + ((direction * ${gates} + row % ${gates}) * ${width} + column) * chunks * 4;
+    chunk += id / 32 * ${chunks};
+    return row < COLUMNS * ${gates} && column < ${width} && chunk < chunks ? line[4 * chunk + id % 4] : 0;
+}
+
+INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t member, ${name}_weights_t weights, local scratch_t *scratch) {
+    const int id = get_local_id(0);
+    UNROLL_FOR_PTX for (int i = 0; i < ${strips * chunks}; i++) {
+        const int strip = i % ${strips}, chunk = i / ${strips};
+% if team.on_tensor_cores:
+        // A pair of strips holds two fragments. Masking them frees their words from the registers that the loads chose.
+        const uint4 upper = load_${name}_weights(a, direction, member, strip & ~1, chunk), lower = load_${name}_weights(a, direction, member, strip | 1, chunk);
+        const uint4 fragment = strip % 2 ? (uint4)(upper.z, lower.z, upper.w, lower.w) : (uint4)(upper.x, lower.x, upper.y, lower.y);
+        const uint4 words = ${"(uint4)(EACH(4, tf32_from_float, fragment, fragment))" if rounds() else "fragment"} & (uint)${kernel.size("all_bits", -1, S32)};
+% else:
+        const uint4 words = load_${name}_weights(a, direction, member, strip, chunk);
+% endif
+        if (chunk < ${held}) weights[strip][chunk % ${held}] = words;
+        else ${name.upper()}_STOWED(strip, chunk) = words;
+    }
+}
+
+// Waits for the factors of a pass's sequences, none of them past `last`. Returns whether they came.
+INLINE bool receive_${name}(const args_t *a, point_t corner, index_t last, int patience, ${name}_factors_t factors) {
+    const int id = get_local_id(0);
+    uint lacking;
+    do {
+        UNROLL_FOR_PTX for (int line = 0; line < LINES; line++) {
+            point_t at = corner;
+            at.SEQUENCE = min(corner.SEQUENCE + ${"8 * line + id % 32 / 4" if team.on_tensor_cores else "line"}, last);
+            global const uint4 *mail = (global const uint4 *)(${kernel.buffer(mailbox)} + ${offset_macro(kernel, mailbox)}(a, at)) + id / 32 * ${4 * chunks} + id % 4;
+            UNROLL_FOR_PTX for (int chunk = 0; chunk < ${chunks}; chunk++) factors[line][chunk] = peek(mail + 4 * chunk);
+        }
+        lacking = 0;
+        UNROLL_FOR_PTX for (int i = 0; i < LINES * ${chunks}; i++) lacking |= lacks_mail(factors[i / ${chunks}][i % ${chunks}], ${ones});
+    } while (lacking && patience--);
+    return !lacking;
+}
+
+// Leaves each warp's sums in local memory.
+INLINE void multiply_${name}(${name}_weights_t weights, ${name}_factors_t factors, local scratch_t *scratch) {
+    const int id = get_local_id(0);
+    local float *parts = (local float *)scratch + id / 32 * ROWS * ${pitch} + id % 32 / 4;
+${(on_tensor_cores if team.on_tensor_cores else by_lanes)(name, strips, chunks, team.chains(product), pitch)}\
+}
+
+INLINE void finish_${name}(const args_t *a, point_t at, local scratch_t *scratch) {
+    const uint id = get_local_id(0);
+    local const float *parts = (local const float *)scratch + id / COLUMNS * ${pitch} + id % COLUMNS * ${gates};
+<% exact = team.exact_warps(product) %>\
+    const sum_t sums[${gates}] = {
+% for gate in range(gates):
+<% terms = [f"parts[{warp * team.rows * pitch + gate}]" for warp in range(team.warps)] %>\
+        ${" + ".join(f"(sum_t)({' + '.join(terms[first : first + exact])})" for first in range(0, team.warps, exact))},
+% endfor
+    };
+    if (at.${product.sums.along.name} < ${width}) after_${name}(a, at, sums);
+}
+</%def>
+
+<%def name="on_tensor_cores(name, strips, chunks, chains, pitch)">\
+    float sums[${chains}][LINES][${2 * strips}] = {{{0}}};
+    warp_barrier();
+    UNROLL_FOR_PTX for (int i = 0; i < ${chunks * strips} * LINES; i++) {
+        const int line = i % LINES, pair = i / LINES % ${strips // 2}, piece = i / LINES / ${strips // 2};
+        const int chunk = piece / 2, strip = 2 * pair + piece % 2;
+        const uint4 factor = factors[line][chunk];
+        mma(sums[piece % ${chains}][line] + 4 * pair, ${name.upper()}_WEIGHTS(strip, chunk), piece % 2 ? factor.hi : factor.lo, EXCHANGE);
+    }
+    UNROLL_FOR_PTX for (int i = 0; i < LINES * ${2 * strips}; i++) {
+        const int line = i / ${2 * strips}, place = i % ${2 * strips};
+        parts[(8 * line + id % 4 * 2 + place % 2) * ${pitch} + place / 2 * 8] = ${" + ".join(f"sums[{chain}][line][place]" for chain in range(chains))};
+    }
+</%def>
+
+<%def name="by_lanes(name, strips, chunks, chains, pitch)">\
+    float sums[${chains}][LINES * ${strips}] = {{0}};
+    UNROLL_FOR_PTX for (int chunk = 0; chunk < ${chunks}; chunk++) {
+        UNROLL_FOR_PTX for (int i = 0; i < LINES * ${strips}; i++) {
+            const int strip = i / LINES;
+            const float4 weight = as_float4(${name.upper()}_WEIGHTS(strip, chunk)), factor = as_float4(factors[i % LINES][chunk]);
+% for lane in range(4):
+            sums[${lane % chains}][i] = fma(weight.s${lane}, factor.s${lane}, sums[${lane % chains}][i]);
+% endfor
+        }
+    }
+    UNROLL_FOR_PTX for (int i = 0; i < LINES * ${strips}; i++) sums[0][i] = ${" + ".join(f"sums[{chain}][i]" for chain in range(chains))};
+    UNROLL_FOR_PTX for (int i = 0; i < 2 * LINES * ${strips}; i++) {
+        float *sum = sums[0] + i % (LINES * ${strips});
+        *sum += from_lane_xor(*sum, 1 + i / (LINES * ${strips}), EXCHANGE);
+    }
+    UNROLL_FOR_PTX for (int i = 0; i < LINES * ${strips}; i++)
+        if (id % 4 == 0) parts[i % LINES * ${pitch} + i / LINES * 8] = sums[0][i];
+</%def>
