@@ -7,6 +7,7 @@ import pytest
 import ocl_dnn as dnn
 from ocl_dnn.primitives import IMPLEMENTATIONS
 
+ON_GPU = not dnn.default_engine().abilities.is_cpu  # a CPU builds kernels slowly, so it takes fewer cases
 bfloat16 = ml_dtypes.bfloat16
 FLOATS = [np.float32, np.float16, bfloat16, np.float64]
 INTEGERS = [np.int8, np.uint8, np.int32, np.int64, np.bool_]

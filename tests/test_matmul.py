@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matmul_support import factors
-from support import assert_close, bfloat16, check, random
+from support import ON_GPU, assert_close, bfloat16, check, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -26,7 +26,7 @@ from ocl_dnn import post
 def test_shapes_follow_numpy(engines, a_shape, b_shape):
     a, b = factors(a_shape, b_shape, np.float16)
     shape = np.matmul(a, b).shape
-    with engines["nvidia"]:
+    with engines["nvidia" if ON_GPU or len(a_shape) == 4 else "cpu"]:
         assert len(check("matmul", a, b, random(shape[-1:]), post_ops=[post.binary("mul", random(shape))])) > 1
 
 

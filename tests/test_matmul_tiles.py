@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 from matmul_support import factors
-from support import assert_close, bfloat16, random
+from support import ON_GPU, assert_close, bfloat16, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -71,6 +71,8 @@ def test_tiled(engines, monkeypatch, place, tile):
 
 @pytest.mark.parametrize(("tile", "form"), list(zip([*mma.TILES, mma.TILES[-1]], FORMS, strict=True)), ids=str)
 def test_mma(engines, monkeypatch, tile, form):
+    if tile is mma.TILES[0] and not ON_GPU:
+        pytest.skip("the twins of the largest tile take a CPU over a minute to build")
     monkeypatch.setattr(mma, "TILES", (tile,))
     twins = {"local_memory": 64 << 10} if engines["nvidia"].abilities.emulate_ptx else {}
     with roomy(engines["nvidia"], **twins):

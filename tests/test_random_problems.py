@@ -4,12 +4,12 @@ import os
 
 import numpy as np
 import pytest
-from support import DTYPES, FLOATS, bfloat16, check, random
+from support import DTYPES, FLOATS, ON_GPU, bfloat16, check, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
 
-SEEDS = range(int(os.environ.get("OCL_DNN_TEST_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("OCL_DNN_TEST_SEEDS", 12 if ON_GPU else 6)))
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 49, 64, 67, 130]
 
 

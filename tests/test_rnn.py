@@ -5,13 +5,12 @@ import itertools
 import numpy as np
 import pytest
 from rnn_support import IMPLEMENTATIONS, assert_all_close, both_passes, check_int8, check_rnn, inputs_for, run_with
-from support import TOLERANCE, bfloat16, random
+from support import ON_GPU, TOLERANCE, bfloat16, random
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.networks import random_weights
 from ocl_dnn.primitives.rnn.tiling import GPU_ROWS
 
-ON_GPU = not dnn.default_engine().abilities.is_cpu
 CELLS = {
     "relu": ("vanilla", {"activation": "relu", "alpha": -0.25}),
     "logistic": ("vanilla", {"activation": "logistic"}),

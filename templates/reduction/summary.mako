@@ -77,7 +77,8 @@ INLINE point_t ${name}(point_t at, point_t by) {
   % for n, term in enumerate(terms):
     const ${fold.type} ${term} = ${masked(fold, n, capture(term_of, field, n))};
   % endfor
-    s.${field} = ${f"quotient({total}, max_real(s.count, 1))" if field == "centre" else total};
+  ## All terms must see one rounded centre. A compiler would fuse a quicker quotient's product into some of them.
+    s.${field} = ${f"div_real({total}, max_real(s.count, 1))" if field == "centre" else total};
 % endfor
 </%def>
 
