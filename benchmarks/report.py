@@ -79,7 +79,7 @@ def publish(results: Results) -> None:
     if not pages:
         raise SystemExit(f"no page in {DOCS} has the marks for {results.key}")
     block = f"{table(results)}\n"
-    if len(results.rows) >= 10:
+    if len(results.rows) >= 10 and (results.by_bandwidth or any(row.speedup for row in results.rows)):
         chart(results, DOCS / "charts" / f"{results.key}.svg")
         block += f"\n![The table above as bars](charts/{results.key}.svg)\n"
     pages[0].write_text(marks.sub(lambda match: match[1] + block + match[2], pages[0].read_text()))
