@@ -10,7 +10,7 @@ import numpy as np
 from ...codegen.access import GPU_ACCESS_BYTES
 from ...codegen.space import Digit, Space, collapse
 from ...codegen.syntax import c_type
-from ...core import dtypes
+from ...core import dtypes, views
 from ...core.chain import Chain
 from ...core.desc import OperandDesc, TensorDesc
 from ...core.layout import make_layout
@@ -102,7 +102,7 @@ class Gemm:
         for name, desc in problem.operands.items():
             own = sides[name[0]] + name[1:] if name in problem.inputs else name
             targets = dims[name[0]] if name in problem.inputs else [*batches, *rows, *columns]
-            operands[own] = _spread(desc, targets[len(targets) - len(desc.shape) :], depth + 1)
+            operands[own] = _spread(desc, targets, depth + 1)
             names[own] = name
         shape = (*batch, a[-2] if rows else 1, b[-1] if columns else 1, a[-1])
         allows_tf32 = problem.math == "tf32"
@@ -209,14 +209,10 @@ class Gemm:
 
 
 def _spread(desc: OperandDesc, dims: Sequence[int], rank: int) -> OperandDesc:
-    """A tensor with each of its dims moved to the one named, among `rank` dims."""
+    """A tensor with its dims moved to the last of those named, among `rank` dims."""
     if not isinstance(desc, TensorDesc):
         return desc
-    shape, strides = [1] * rank, [0] * rank
-    for own, dim in enumerate(dims):
-        shape[dim] = desc.shape[own]
-        # The stride of a single line says nothing, and would only spoil the alignment.
-        strides[dim] = desc.strides[own] if desc.padded_shape[own] > 1 else 0
-    order = (*(dim for dim in range(rank) if dim not in dims), *(dims[own] for own in desc.layout.order))
-    layout = make_layout(order, tuple((size, dims[own]) for size, own in desc.layout.blocks))
-    return desc._replace(shape=tuple(shape), strides=tuple(strides), layout=layout, compensation=None)
+    spread = views.spread(desc, dims, rank)
+    # The stride of a single line says nothing, and would only spoil the alignment.
+    strides = tuple(stride * (extent > 1) for extent, stride in zip(spread.padded_shape, spread.strides, strict=True))
+    return spread._replace(strides=strides, compensation=None)

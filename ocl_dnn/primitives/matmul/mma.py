@@ -10,7 +10,6 @@ from .gemm import Gemm
 from .grid import Grid, launch
 
 _DEPTH_BYTES = 64
-_EXCHANGE_BYTES = 24  # per work-item, for the twins
 _MIN_STEPS = 24  # of a split
 _MIN_ROWS = 3
 
@@ -30,7 +29,7 @@ class Tile(NamedTuple):
         return (self.rows + self.columns) * _DEPTH_BYTES
 
     def local_bytes(self, device: Abilities) -> int:
-        return self.stages * self.stage_bytes + device.emulate_ptx * self.items * _EXCHANGE_BYTES
+        return self.stages * self.stage_bytes + device.emulate_ptx * self.items * 4 * tensor_cores.EXCHANGE_WORDS
 
 
 TILES = (Tile(128, 128, 64, 3), Tile(64, 64, 16, 4), Tile(32, 64, 16, 4))

@@ -12,7 +12,6 @@ from ...core.plan import Plan
 from ...core.problems import elementwise as problems
 from ...core.problems.base import Call
 from .. import elementwise
-from ..choice import first_plan
 from . import skinny
 from .gemm import Gemm
 
@@ -46,7 +45,7 @@ def packed(
         gemm = gemm.without(zero_point)
     else:
         problem = problems.copy(source, target)
-    plan = first_plan(elementwise.IMPLEMENTATIONS, problem, device).renamed(**names)
+    plan = elementwise.fastest(problem, device).renamed(**names)
     strides = tuple(stride * (extent > 1) for extent, stride in zip(target.padded_shape, target.strides, strict=True))
     return plan + Plan(temporaries={name: buffer}), gemm.with_operand(side, target._replace(strides=strides), name)
 

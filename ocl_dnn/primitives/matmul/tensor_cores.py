@@ -12,6 +12,7 @@ from .gemm import SKINNY_ROWS, Gemm, Side
 from .grid import Grid, require_addressable
 from .packing import packed, with_line_sums
 
+EXCHANGE_WORDS = 6  # per work-item, for the twins
 STAGING_PITCH = 72  # sums from one row of a warp's staging area to the next
 STAGING_BYTES = 8 * STAGING_PITCH * 4
 _MIN_WORK_TO_ALIGN = 1 << 29  # products, below which a launch that only aligns an operand costs more than it gains

@@ -39,7 +39,7 @@ class Builder:
         if dst.desc.size:
             call, operands = _call([src], post_ops, dst)
             problem = elementwise_problems.reorder(call)
-            self._add(first_plan(elementwise.IMPLEMENTATIONS, problem, self.device), "copy", problem, operands)
+            self._add(elementwise.fastest(problem, self.device), "copy", problem, operands)
         return dst
 
     def product(

@@ -10,6 +10,7 @@ from ...codegen.walk import WARP, group_size
 from ...core import dtypes
 from ...core.abilities import HOPPER_LOCAL_BYTES
 from ...core.errors import Unsupported
+from ..matmul.tensor_cores import EXCHANGE_WORDS
 from .recurrence import Product, Recurrence
 
 CHUNK_BYTES = 64  # of a factor: sixteen for each lane of a quad
@@ -23,7 +24,6 @@ _STOWING_REGISTERS = 12  # for weights on their way from local memory
 _CHAINS = 4  # independent sums that hide the latency of a multiply-add
 _EXACT_DEPTH = 512  # products of a code and a byte whose sum float32 holds exactly
 _SMALL_BYTES, _MAX_SMALL_PASSES = 64 << 10, 2
-_EXCHANGE_WORDS = 6  # per work-item, for the twins
 
 # The model's constants, in cycles, measured on an H100 and an H200.
 _TURN_CYCLES, _PASS_CYCLES, _MEMBER_CYCLES = 1100, 1000, 10
@@ -113,7 +113,7 @@ class Team:
         """The word at which a product's stowed weights start: after the sums, four notes, and the twins' exchange."""
         before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
         words = sum(4 * self.strips(other) * (self.chunks(other) - self.held(other)) for other in before)
-        return self.sums + 4 + self.items * (words + self.recurrence.device.emulate_ptx * _EXCHANGE_WORDS)
+        return self.sums + 4 + self.items * (words + self.recurrence.device.emulate_ptx * EXCHANGE_WORDS)
 
     @property
     def local_words(self) -> int:
