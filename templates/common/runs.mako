@@ -25,7 +25,7 @@ typedef struct __attribute__((packed)) { ${vector} lanes; } ${name};
     lanes = ", ".join(f"count > {lane} ? tensor[offset + {lane}] : ({scalar})0" for lane in range(width))
 %>
 % if ragged and kernel.device.is_cpu:
-static __attribute__((noinline)) ${vector} ${name}_tail(global const ${scalar} *from, int count) {
+static __attribute__((noinline, cold)) ${vector} ${name}_tail(global const ${scalar} *from, int count) {
     ${scalar} lanes[${width}] = {0};
     ${each_lane(width)} lanes[lane] = from[lane];
     return vload${width}(0, lanes);
@@ -51,7 +51,7 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
     whole = f"{target} = bits" if target else f"vstore{width}(bits, 0, tensor + offset)"
 %>
 % if ragged:
-${"static __attribute__((noinline))" if kernel.device.is_cpu else "INLINE"} void ${name}_tail(global ${scalar} *to, ${vector} bits, int count) {
+${"static __attribute__((noinline, cold))" if kernel.device.is_cpu else "INLINE"} void ${name}_tail(global ${scalar} *to, ${vector} bits, int count) {
     ${scalar} lanes[${width}];
     vstore${width}(bits, 0, lanes);
     ${each_lane(width)} to[lane] = lanes[lane];
