@@ -248,3 +248,26 @@ def test_a_program_checks_its_inputs():
     with pytest.raises(dnn.InvalidArgument, match="do not broadcast"):
         program(X, Y[:2])
     assert_holds(program(X, Y), X + Y)
+
+
+def test_progress_counts_the_distinct_problems_of_each_recording():
+    reports = []
+    program = dnn.compile(lambda x: (add(x, x), add(x, W), add(x, 1)), X, progress=lambda *both: reports.append(both))
+    assert reports == [(0, 2), (1, 2), (2, 2)]
+    program(X)
+    program(X[None])
+    assert len(reports) > 3 and reports[-1][0] == reports[-1][1]
+
+
+def test_a_program_prints_and_profiles_its_kernels():
+    total = dnn.asarray(W)
+    program = dnn.compile(lambda x: add(total, x, out=total), X)
+    profile = program.profile(X, repeats=3)
+    assert_holds(total, W + 3 * X)
+    assert [timing.kernel for timing in profile] == program.kernels
+    assert all(timing.seconds > 0 for timing in profile)
+    lines = str(program).splitlines()
+    assert len(lines) == len(profile) and lines[0].startswith(f"{program.kernels[0].name}: binary float32[3x32]")
+    assert lines[0] in str(profile)
+    with pytest.raises(dnn.InvalidArgument, match="memory that these inputs share"):
+        program.profile(total)

@@ -17,7 +17,8 @@ from ..core.errors import InvalidArgument
 from ..core.problems.base import Problem
 from ..core.problems.copies import Gather
 from ..graph.constants import Constants
-from ..graph.recording import Graph, record
+from ..graph.model import Graph
+from ..graph.recording import record
 from . import networks, syntax
 from .primitives import PRIMITIVES
 

@@ -1,6 +1,7 @@
 """The snapshots of what a compiled function captures, shared by all its recordings."""
 
 import hashlib
+import uuid
 import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pyopencl as cl
 from ..runtime.engine import Engine
 from ..runtime.guard import driver_call
 from ..runtime.memory import Frozen, Storage
+from .model import Constant
 
 
 @dataclass
@@ -20,19 +22,19 @@ class _HostCapture:
     owner: "weakref.ref[np.ndarray]"
     window: SimpleNamespace  # looks at the array's memory without keeping it alive
     digest: bytes
-    storage: Storage
+    constant: Constant
 
 
 class Constants:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._host: dict[tuple[Any, ...], _HostCapture] = {}
-        self._by_content: weakref.WeakValueDictionary[bytes, Storage] = weakref.WeakValueDictionary()
-        self._device: dict[int, tuple[Storage, Storage]] = {}
+        self._by_content: weakref.WeakValueDictionary[bytes, Constant] = weakref.WeakValueDictionary()
+        self._device: dict[int, tuple[Storage, Constant]] = {}
         # By memory: the captured tensors that any recording writes. They are no constants in the others either.
         self.live: dict[int, Storage] = {}
-        # What kernels have made of constants alone, such as packed weights.
-        self.derived: weakref.WeakValueDictionary[Any, Storage] = weakref.WeakValueDictionary()
+        # By key: the uploads that are in use, and what kernels have made of constants alone, such as packed weights.
+        self.on_device: weakref.WeakValueDictionary[bytes, Storage] = weakref.WeakValueDictionary()
 
     def begin_recording(self) -> None:
         """Overlook what the caller did to captured arrays since their snapshot. What fn does to them will show."""
@@ -49,20 +51,23 @@ class Constants:
         self.live |= new
         return any(original.origin()[0] in new for original, _ in self._device.values())
 
-    def of_array(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage:
-        """The snapshot of `source`, whose values as `dtype` are the bytes in `data`."""
+    def of_array(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Constant:
+        """The snapshot of `source`, whose values as `dtype` are the bytes in `data`.
+
+        It stays on the host, so that the device need not keep weights beside their packed form.
+        """
         key = (source.ctypes.data, source.shape, source.strides, source.dtype, dtype)
         digest, capture = _digest(source), self._host.get(key)
         if capture and capture.owner() is not None and capture.digest == digest:
-            return capture.storage
-        content = _digest(data)
-        storage = self._by_content.get(content)
-        if storage is None:
-            storage = self._by_content[content] = self._engine.upload(data)
+            return capture.constant
+        content = digest if source.flags.c_contiguous and source.dtype == dtype else _digest(data)
+        constant = self._by_content.get(content)
+        if constant is None:
+            constant = self._by_content[content] = Constant(data.size, content, data.copy())
         owner = source.base if isinstance(source.base, np.ndarray) else source
         window = SimpleNamespace(__array_interface__=source.__array_interface__)
-        self._host[key] = _HostCapture(weakref.ref(owner), window, digest, storage)
-        return storage
+        self._host[key] = _HostCapture(weakref.ref(owner), window, digest, constant)
+        return constant
 
     def of_storage(self, storage: Storage) -> Storage:
         """The copy of a captured buffer, made when it was first seen."""
@@ -74,8 +79,19 @@ class Constants:
                 copy = engine.pool.allocate(buffer.size)
                 cl.enqueue_copy(engine.queue, copy.buffer, buffer, wait_for=storage.events).wait()
             # Holding the original keeps its handle from coming to mean another.
-            self._device[buffer.int_ptr] = storage, copy
+            self._device[buffer.int_ptr] = storage, Constant(buffer.size, uuid.uuid4().bytes, copy)
         return self._device[buffer.int_ptr][1]
+
+    def load(self, snapshot: Storage) -> Storage:
+        """Device memory with a snapshot's contents."""
+        if not isinstance(snapshot, Constant):
+            return snapshot
+        if isinstance(snapshot.contents, Storage):
+            return snapshot.contents
+        storage = self.on_device.get(snapshot.key)
+        if storage is None:
+            storage = self.on_device[snapshot.key] = self._engine.upload(snapshot.contents)
+        return storage
 
 
 def _digest(array: np.ndarray) -> bytes:

@@ -1,5 +1,6 @@
 """compile(), and the program that it returns."""
 
+import statistics
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,12 +8,19 @@ from typing import Any
 from cachetools import LRUCache
 
 from ..api.intake import as_tensor, engine_of
+from ..api.recorder import refuse_while_recording
 from ..api.tensor import Tensor
+from ..core import checks
 from ..core.errors import InvalidArgument
 from ..primitives import check_implementation_name
+from .building import Progress
 from .constants import Constants
-from .recording import Placeholder, record
+from .model import Placeholder
+from .profile import Profile, Timing
+from .recording import record, with_snapshots
 from .replay import MISMATCH, Kernel, Replay, signature
+from .schedule import Schedule
+from .workspace import Workspace
 
 MAX_RECORDINGS = 32
 
@@ -20,10 +28,13 @@ MAX_RECORDINGS = 32
 class Program:
     """A recorded function. A call only launches its kernels, and returns fresh Tensors. Thread-safe."""
 
-    def __init__(self, fn: Callable[..., Any], examples: Sequence[Any], implementation: str | None) -> None:
+    def __init__(
+        self, fn: Callable[..., Any], examples: Sequence[Any], implementation: str | None, progress: Progress | None
+    ) -> None:
         self.engine = engine_of(examples)
         self._fn, self._arity, self._implementation = fn, len(examples), implementation
-        self._constants = Constants(self.engine)
+        self._progress = progress
+        self._constants, self._workspace = Constants(self.engine), Workspace(self.engine)
         self._replays: LRUCache[tuple[Any, ...], Replay] = LRUCache(MAX_RECORDINGS)
         self._lock = threading.RLock()
         self._latest = self._replay_for(self._tensors(examples))
@@ -41,6 +52,17 @@ class Program:
             return replay.run(inputs)
         return result
 
+    def profile(self, *inputs: Any, repeats: int = 5) -> Profile:
+        """Call the program `repeats` times, and give each kernel's median time by the device's clock."""
+        refuse_while_recording("profile()")
+        repeats, tensors = checks.integer("repeats", repeats, 1, 2**31), self._tensors(inputs)
+        replay = self._latest = self._replay_for(tensors)
+        calls = [replay.timed(tensors) for _ in range(repeats)]
+        return Profile(map(Timing, replay.kernels, map(statistics.median, zip(*calls, strict=True))))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.kernels))
+
     def _tensors(self, values: Sequence[Any]) -> tuple[Tensor, ...]:
         return tuple(as_tensor(value, self.engine, f"input {place}") for place, value in enumerate(values))
 
@@ -50,20 +72,31 @@ class Program:
         with self._lock:
             replay = self._replays.get(key := signature(inputs))
             if replay is None:
-                graph = record(self._fn, inputs, self.engine, self._constants)
-                if self._constants.keep_live(s for s in graph.written if not isinstance(s, Placeholder)):
-                    self._replays.clear()
-                replay = self._replays[key] = Replay(graph, self.engine, self._constants, self._implementation)
+                replay = self._replays[key] = self._record(inputs)
         return replay
 
+    def _record(self, inputs: Sequence[Tensor]) -> Replay:
+        engine, constants = self.engine, self._constants
+        graph = record(self._fn, inputs, engine, constants)
+        if constants.keep_live(storage for storage in graph.written if not isinstance(storage, Placeholder)):
+            self._replays.clear()
+        graph = with_snapshots(graph, constants)
+        schedule = Schedule(graph, engine, constants, self._implementation, self._progress)
+        return Replay(graph, schedule, engine, constants, self._workspace)
 
-def compile(fn: Callable[..., Any], *examples: Any, implementation: str | None = None) -> Program:
+
+def compile(
+    fn: Callable[..., Any], *examples: Any, implementation: str | None = None, progress: Progress | None = None
+) -> Program:
     """Record `fn(*examples)`, build its kernels and bind their arguments. Nothing is written while recording.
 
     `implementation` names one to use for every call whose primitive has it, in place of the fastest that accepts.
+    `progress(done, total)` is called as the kernels of each recording are built.
     """
     if not callable(fn):
         raise InvalidArgument(f"fn is {fn!r}; it must be callable")
     if implementation is not None:
         check_implementation_name(implementation)
-    return Program(fn, examples, implementation)
+    if progress is not None and not callable(progress):
+        raise InvalidArgument(f"progress is {progress!r}; it must be a function of (done, total)")
+    return Program(fn, examples, implementation, progress)

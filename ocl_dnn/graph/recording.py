@@ -1,8 +1,8 @@
 """Running a function on stand-in tensors, to learn its graph of problems."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,64 +10,18 @@ from ..api.dispatch import clone, copy
 from ..api.intake import as_tensor
 from ..api.recorder import active
 from ..api.tensor import Tensor
-from ..core.desc import MAX_LANES
+from ..core import dtypes
+from ..core.desc import MAX_LANES, TensorDesc, dense_desc
 from ..core.errors import InvalidArgument
+from ..core.problems import elementwise
 from ..core.problems.base import Problem
 from ..runtime.engine import Engine
-from ..runtime.memory import Storage
+from ..runtime.memory import Storage, View
 from .constants import Constants
+from .model import Graph, Node, Placeholder, map_tensors
 
 # A stand-in's offset keeps the real one's alignment, and no view of it can reach offset zero.
 _FAR = 1 << 48
-
-
-class Placeholder(Storage):
-    """Memory that a recording speaks of: an input's, an intermediate's, or an uploaded constant's."""
-
-    __slots__ = ("initial", "nbytes")
-
-    def __init__(self, nbytes: int, initial: Storage | None = None) -> None:
-        self.nbytes, self.initial, self.events = nbytes, initial, None
-
-    def origin(self) -> tuple[int, int]:
-        return -id(self), 0
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "buffer":
-            raise AttributeError(name)
-        raise InvalidArgument("this Tensor was made while compile() recorded, and has no values; return it from fn")
-
-
-class Node(NamedTuple):
-    problem: Problem
-    operands: list[Any]  # Tensors and numbers, in the problem's order
-
-    @property
-    def outputs(self) -> list[Tensor]:
-        return self.operands[-len(self.problem.outputs) :]
-
-
-@dataclass
-class Graph:
-    inputs: list[Tensor]
-    nodes: list[Node]
-    result: Any  # what fn returned: Tensors, maybe in tuples, lists and dicts
-
-    @property
-    def written(self) -> list[Storage]:
-        return list({tensor.storage: None for node in self.nodes for tensor in node.outputs})
-
-
-def map_tensors(function: Callable[[Any], Any], result: Any) -> Any:
-    """Rebuild fn's result with `function` applied to each array in it."""
-    if isinstance(result, dict):
-        return {key: map_tensors(function, value) for key, value in result.items()}
-    if isinstance(result, list | tuple):
-        items = [map_tensors(function, value) for value in result]
-        return getattr(type(result), "_make", type(result))(items)
-    if result is None or isinstance(result, int | float | str):
-        return result
-    return function(result)
 
 
 class _Recorder:
@@ -91,7 +45,11 @@ class _Recorder:
                     "fn uses a Tensor that was made while compile() recorded something else, and has no values; "
                     "make it before compile(), or pass it as an input"
                 )
-        self.nodes.append(Node(problem, operands))
+        named = {  # under the problem's descriptions, since it may view a parameter so that it broadcasts
+            name: View(desc, value.storage, value.offset) if isinstance(desc, TensorDesc) else value
+            for (name, desc), value in zip(problem.operands.items(), operands, strict=True)
+        }
+        self.nodes.append(Node(problem, named))
 
 
 def record(fn: Callable[..., Any], examples: Sequence[Tensor], engine: Engine, constants: Constants) -> Graph:
@@ -114,3 +72,22 @@ def record(fn: Callable[..., Any], examples: Sequence[Tensor], engine: Engine, c
     finally:
         active.recorder = outer
     return Graph(inputs, recorder.nodes, result)
+
+
+def with_snapshots(graph: Graph, constants: Constants) -> Graph:
+    """The graph with what it captures and never writes as constants.
+
+    An array that fn uploads and then writes starts from its uploaded values in every call.
+    """
+    written, snapshots, starts = set(graph.written), {}, []
+    for storage in {view.storage: None for node in graph.nodes for view in node.views.values()}:
+        if not isinstance(storage, Placeholder):
+            if storage.origin()[0] not in constants.live:
+                snapshots[storage] = constants.of_storage(storage)
+        elif storage.initial and storage in written:
+            line = dense_desc((storage.nbytes,), dtypes.U8)
+            operands = {"src": View(line, storage.initial), "dst": View(line, storage)}
+            starts.append(Node(elementwise.copy(line, line), operands))
+        elif storage.initial:
+            snapshots[storage] = storage.initial
+    return replace(graph, nodes=starts + [node.on(snapshots) for node in graph.nodes])

@@ -2,21 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from ..api.dispatch import log, prepare, submit_safely
+from ..api.dispatch import log, submit_safely
 from ..api.recorder import active
 from ..api.tensor import Tensor
-from ..core import dtypes
-from ..core.desc import MAX_LANES, dense_desc
-from ..core.problems import elementwise
-from ..runtime.command import Command
+from ..core.desc import MAX_LANES
+from ..core.errors import InvalidArgument
 from ..runtime.engine import Engine
-from ..runtime.launch import Executable, Launch, Repetition, commands_of, enqueue
+from ..runtime.launch import Launch, Queueable, commands_of, enqueue
 from ..runtime.memory import Storage, View
+from ..runtime.stopwatch import Stopwatch
 from .constants import Constants
-from .recording import Graph, Node, Placeholder, map_tensors
+from .model import Constant, Graph, Placeholder, map_tensors
+from .schedule import Schedule
+from .workspace import Workspace
 
 MISMATCH = object()
 
@@ -32,49 +32,60 @@ class Kernel(NamedTuple):
     name: str
     implementation: str
     source: str
+    call: str  # what it computes, or helps to
 
     def __repr__(self) -> str:
         return f"Kernel({self.name!r}, implementation={self.implementation!r})"
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.call}"
 
 
 class Replay:
     """Per call, only inputs and results are bound: they are the `slots`. All other memory stays where it is."""
 
-    def __init__(self, graph: Graph, engine: Engine, constants: Constants, implementation: str | None) -> None:
+    def __init__(
+        self, graph: Graph, schedule: Schedule, engine: Engine, constants: Constants, workspace: Workspace
+    ) -> None:
+        """`graph` is as it was recorded; the schedule may come from a rewritten one."""
         self._graph, self._engine, self._constants = graph, engine, constants
-        self._signature = signature(graph.inputs)
-        self._written = {storage.origin()[0] for storage in graph.written} | constants.live.keys()
-        self._slots: dict[Storage, int] = {tensor.storage: slot for slot, tensor in enumerate(graph.inputs)}
-        self._result_sizes: list[int] = []
-        map_tensors(self._add_result, graph.result)
-        self._placed: dict[Storage, Storage] = {}
-        self._constant: set[Storage] = set()
-        self._live: list[Storage] = []
-        self._nodes = [*self._initialisers(), *graph.nodes]
+        self._signature = [(slot, *assumed) for slot, assumed in enumerate(signature(graph.inputs))]
+        inputs, returned = [x.storage for x in graph.inputs], graph.returned
+        self._slots = {storage: slot for slot, storage in enumerate([*inputs, *returned])}
+        self._result_sizes = [storage.nbytes for storage in returned]
+        self._only_result = graph.result if type(graph.result) is Tensor else None
 
-        self._commands: list[Command | Repetition] = []
+        jobs = schedule.jobs
+        others = {s for job in jobs for s in job.storages} - self._slots.keys() - schedule.memory.keys()
+        self._memory = schedule.memory | workspace.place(jobs, {s for s in others if isinstance(s, Placeholder)})
+        used = {view.storage for node in graph.nodes for view in node.views.values()}
+        self._live = [s for s in used if not isinstance(s, Placeholder) and s.origin()[0] in constants.live]
+        self._writes_outside = bool(self._live) or not set(inputs).isdisjoint(graph.written)
+
         self._buffer_patches: list[tuple[Any, int, int]] = []
         self._offset_patches: list[tuple[Any, int, Any, int, int]] = []
-        self._reports: list[str] = []
-        self.kernels: list[Kernel] = []
-        with ThreadPoolExecutor() as pool:  # drivers build without Python's lock
-            executables = list(pool.map(lambda node: self._prepare(node, implementation), self._nodes))
-        with engine.lock:
-            for node, executable in zip(self._nodes, executables, strict=True):
-                self._bind(node, executable)
-        self._writes_outside = bool(self._live) or any(self._is_written(x.storage) for x in graph.inputs)
+        for job in jobs:
+            for launch in job.launches:
+                self._bind(launch, job.operands)
+        self._commands = [command for job in jobs for command in commands_of(job.launches)]
+        self._launched = [launch.command for job in jobs for launch in job.launches]
+        self._reports = [job.executable.report for job in jobs]
+        self.kernels = [
+            Kernel(launch.plan.name, job.executable.implementation, launch.plan.source, str(job.node.problem))
+            for job in jobs
+            for launch in job.launches
+        ]
 
-    def run(self, inputs: Sequence[Any]) -> Any:
-        """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature."""
-        engine, shared = self._engine, []
-        storages: list[Storage] = []
+    def run(self, inputs: Sequence[Any], instead: Sequence[Queueable] = ()) -> Any:
+        """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature. Every line here counts."""
+        engine, storages, shared = self._engine, [], []
         if len(inputs) != len(self._signature):
             return MISMATCH
-        for desc, phase, is_copy in self._signature:
-            x = inputs[len(storages)]
+        for slot, desc, phase, is_copy in self._signature:
+            x = inputs[slot]
             if type(x) is not Tensor or x.engine is not engine or (x.desc is not desc and x.desc != desc):
                 return MISMATCH
-            if x.offset % MAX_LANES != phase or x.is_reshaped_copy != is_copy:
+            if x.offset % MAX_LANES != phase or x.is_reshaped_copy is not is_copy:
                 return MISMATCH
             storages.append(storage := x.storage)
             if storage.events is not None:
@@ -83,110 +94,44 @@ class Replay:
             return self._run_call_by_call(inputs)
         if self._live:
             shared += [storage for storage in self._live if storage.events is not None]
-        with engine.lock:
+        lock = engine.lock
+        lock.acquire()  # far quicker than `with`
+        try:
             for nbytes in self._result_sizes:
                 storages.append(engine.pool.allocate(nbytes))
             for set_buffer, index, slot in self._buffer_patches:
                 set_buffer(index, storages[slot].buffer)
             for set_scalar, index, pack, slot, shift in self._offset_patches:
                 set_scalar(index, pack(inputs[slot].offset + shift))
-            enqueue(engine, self._commands, shared)
+            enqueue(engine, instead or self._commands, shared)
+        finally:
+            lock.release()
         if log.isEnabledFor(logging.DEBUG):
             for report in self._reports:
                 log.debug("%s", report)
-        result, slots = self._graph.result, self._slots
-        if type(result) is Tensor:
+        if (result := self._only_result) is not None:
             return Tensor(result.desc, storages[-1], engine, result.offset)
-        return map_tensors(lambda t: Tensor(t.desc, storages[slots[t.storage]], engine, t.offset), result)
+        return self._results_in(storages)
 
-    def _add_result(self, tensor: Tensor) -> None:
-        assert isinstance(tensor.storage, Placeholder)
-        if tensor.storage not in self._slots:
-            self._slots[tensor.storage] = len(self._slots)
-            self._result_sizes.append(tensor.storage.nbytes)
+    def timed(self, inputs: Sequence[Tensor]) -> list[float]:
+        """Each kernel's seconds in one call."""
+        if self._writes_outside and self._aliased([x.storage for x in inputs]):
+            raise InvalidArgument("the program writes memory that these inputs share; profile it on separate ones")
+        stopwatch = Stopwatch(self._engine, self._commands)
+        self.run(inputs, [stopwatch])
+        return [stopwatch.seconds[command] for command in self._launched]
 
-    def _is_written(self, storage: Storage) -> bool:
-        return storage.origin()[0] in self._written
+    def _results_in(self, storages: Sequence[Storage]) -> Any:
+        engine, slots = self._engine, self._slots
+        return map_tensors(lambda t: Tensor(t.desc, storages[slots[t.storage]], engine, t.offset), self._graph.result)
 
-    def _is_constant(self, storage: Storage) -> bool:
-        is_given = not isinstance(storage, Placeholder) or storage.initial is not None
-        return is_given and storage not in self._slots and not self._is_written(storage)
-
-    def _prepare(self, node: Node, implementation: str | None) -> Executable:
-        """What is constant only steers the choice of an implementation, so it must not overrule the caller's."""
-        named = zip(node.problem.operands, node.operands, strict=True)
-        constants = {name for name, x in named if isinstance(x, View) and self._is_constant(x.storage)}
-        problem = node.problem if implementation else node.problem.with_constants(constants)
-        return prepare(problem, self._engine, implementation)
-
-    def _initialisers(self) -> list[Node]:
-        """An array that fn uploads and then writes starts from its uploaded values in every call."""
-        nodes = []
-        for storage in self._graph.written:
-            if isinstance(storage, Placeholder) and storage.initial:
-                start = Placeholder(storage.nbytes, storage.initial)
-                line = dense_desc((storage.nbytes,), dtypes.U8)
-                nodes.append(
-                    Node(elementwise.copy(line, line), [Tensor(line, s, self._engine) for s in (start, storage)])
-                )
-        return nodes
-
-    def _place(self, storage: Storage) -> Storage:
-        """The real memory behind a storage that is no slot."""
-        if storage not in self._placed:
-            if self._is_constant(storage):
-                placed = getattr(storage, "initial", None) or self._constants.of_storage(storage)
-                self._constant.add(placed)
-            elif isinstance(storage, Placeholder):
-                placed = self._engine.allocate(storage.nbytes)
-            else:
-                placed = storage
-                self._live.append(storage)
-            self._placed[storage] = placed
-        return self._placed[storage]
-
-    def _bind(self, node: Node, executable: Executable) -> None:
-        temporaries, kept = executable.plan.temporaries, executable.kept_temporaries(self._engine, node.operands)
-        operands = node.operands + [kept.get(name) or View(d, Placeholder(d.nbytes)) for name, d in temporaries.items()]
-        named = dict(zip(executable.names, operands, strict=True))
-        packings, launches = executable.plan.packings(), []
-        for place, launch in enumerate(executable.launches):
-            if target := packings.get(place):
-                if target in kept:
-                    continue
-                key = self._constant_key(launch, [named[name] for name in sorted(launch.plan.operands - {target})])
-                if key:
-                    self._run_once(launch, operands, named[target].storage, key)
-                    continue
-            self._bind_launch(launch, operands)
-            launches.append(launch)
-            self.kernels.append(Kernel(launch.plan.name, executable.implementation, launch.plan.source))
-        self._commands += commands_of(launches)
-        self._reports.append(executable.report)
-
-    def _constant_key(self, launch: Launch, reads: Sequence[Any]) -> tuple[Any, ...] | None:
-        """What identifies the result of a launch that reads only constants; None if it reads more."""
-        views = [value for value in reads if isinstance(value, View)]
-        if not views or any(v.storage in self._slots or self._place(v.storage) not in self._constant for v in views):
-            return None
-        return launch.plan, *((self._place(v.storage), v.offset) if isinstance(v, View) else v for v in reads)
-
-    def _run_once(self, launch: Launch, operands: Sequence[Any], target: Storage, key: tuple[Any, ...]) -> None:
-        if key in self._constants.derived:
-            self._placed[target] = self._constants.derived[key]
-        else:
-            self._bind_launch(launch, operands)
-            enqueue(self._engine, [launch.command], ())
-            self._constants.derived[key] = self._placed[target]
-        self._constant.add(self._placed[target])
-
-    def _bind_launch(self, launch: Launch, operands: Sequence[Any]) -> None:
+    def _bind(self, launch: Launch, operands: Sequence[Any]) -> None:
         for index, place in launch.buffers:
             storage = operands[place].storage
             if storage in self._slots:
                 self._buffer_patches.append((launch.set_buffer, index, self._slots[storage]))
             else:
-                launch.set_buffer(index, self._place(storage).buffer)
+                launch.set_buffer(index, self._memory.get(storage, storage).buffer)
         inputs = self._graph.inputs
         for index, place, pack in launch.offsets:
             view = operands[place]
@@ -207,20 +152,25 @@ class Replay:
         engine, made = self._engine, {}
 
         def real(value: Any) -> Any:
-            if not isinstance(value, Tensor):
+            if not isinstance(value, View):
                 return value
             storage, offset = value.storage, value.offset
             if (slot := self._slots.get(storage, len(inputs))) < len(inputs):
                 storage, offset = inputs[slot].storage, offset - self._graph.inputs[slot].offset + inputs[slot].offset
-            elif isinstance(storage, Placeholder) and self._placed.get(storage) not in self._constant:
+            elif isinstance(storage, Placeholder):
                 if storage not in made:
-                    made[storage] = (active.recorder or engine).allocate(storage.nbytes)
+                    made[storage] = self._stand_in(storage)
                 storage = made[storage]
-            else:
-                storage = self._place(storage)
             return Tensor(value.desc, storage, engine, offset)
 
-        for node in self._nodes:
-            operands, count = [real(value) for value in node.operands], len(node.outputs)
+        for node in self._graph.nodes:
+            operands, count = [real(value) for value in node.operands.values()], len(node.outputs)
             submit_safely(node.problem, operands[:-count], engine, operands[-count:])
         return map_tensors(real, self._graph.result)
+
+    def _stand_in(self, storage: Placeholder) -> Storage:
+        if not isinstance(storage, Constant):
+            return (active.recorder or self._engine).allocate(storage.nbytes)
+        if active.recorder:
+            return Placeholder(storage.nbytes, storage)
+        return self._memory.setdefault(storage, self._constants.load(storage))

@@ -34,3 +34,6 @@ class Command:
         """A launch that fails has queued nothing, so pyopencl can repeat it and raise the error."""
         if self._direct is None or self._direct():
             cl.enqueue_nd_range_kernel(*self._usual)
+
+    def enqueue_on(self, queue: cl.CommandQueue) -> cl.Event:
+        return cl.enqueue_nd_range_kernel(queue, *self._usual[1:])

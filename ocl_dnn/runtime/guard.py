@@ -40,8 +40,10 @@ def claim_driver() -> None:
 class ForkedLock:
     """Takes the place of an engine's lock in a forked child, so that the check costs a launch nothing."""
 
-    def __enter__(self) -> None:
+    def acquire(self) -> None:
         claim_driver()
+
+    __enter__ = acquire
 
     def __exit__(self, *exception: object) -> None:
         pass

@@ -3,8 +3,8 @@
 import itertools
 import math
 import struct
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import pyopencl as cl
@@ -30,6 +30,10 @@ def _packer(dtype: np.dtype, shift: int = 0) -> Callable[[Any], bytes]:
     if shift:
         return lambda offset: pack(offset + shift)
     return pack_float32 if dtype == np.float32 else pack
+
+
+class Queueable(Protocol):
+    def enqueue(self) -> None: ...
 
 
 class Launch:
@@ -75,11 +79,16 @@ class Repetition:
         self._launches, self._turns = launches, turns
 
     def enqueue(self) -> None:
+        for command in self.unrolled():
+            command.enqueue()
+
+    def unrolled(self) -> Iterator[Command]:
+        """Each command in turn. It must be queued before the next is asked for."""
         for turn in range(self._turns):
             for launch in self._launches:
                 if launch.turn:
                     launch.set_scalar(launch.turn[0], launch.turn[1](turn))
-                launch.command.enqueue()
+                yield launch.command
 
 
 def commands_of(launches: Iterable[Launch]) -> list[Command | Repetition]:
@@ -137,7 +146,7 @@ class Executable:
         return kept
 
 
-def enqueue(engine: Engine, commands: Sequence[Command | Repetition], shared: Sequence[Storage]) -> None:
+def enqueue(engine: Engine, commands: Sequence[Queueable], shared: Sequence[Storage]) -> None:
     """Launch bound kernels, in step with the pyopencl arrays that share these storages."""
     try:
         if shared and (events := [event for storage in shared for event in storage.events or ()]):

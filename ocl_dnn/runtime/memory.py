@@ -8,6 +8,7 @@ from ..core.errors import OutOfMemory
 from .guard import translated
 
 _MAX_DISOWNED = 64
+_SMALL_BYTES = 64 << 10  # so little adds nothing to the idle memory, and counting that takes time
 
 
 class Storage:
@@ -73,7 +74,7 @@ class Pool:
                 raise translated(error, f"allocate {nbytes} bytes") from error
             self.release_idle()
             return self.allocate(nbytes)
-        if pool.managed_bytes - pool.active_bytes > self._max_idle:
+        if nbytes > _SMALL_BYTES and pool.managed_bytes - pool.active_bytes > self._max_idle:
             pool.free_held()
         return Storage(buffer)
 

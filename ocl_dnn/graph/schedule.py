@@ -1,0 +1,134 @@
+"""A graph's launches, split into those of every call and those that make constants, which run once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..runtime.engine import Engine
+from ..runtime.launch import Executable, Launch, commands_of, enqueue
+from ..runtime.memory import Storage, View
+from .building import Progress, build
+from .constants import Constants
+from .model import Constant, Graph, Node, Placeholder, is_snapshot
+
+
+@dataclass
+class Job:
+    """Some or all of a node's launches."""
+
+    node: Node
+    executable: Executable
+    launches: list[Launch]
+    operands: list[Any]  # the node's, then the plan's temporaries
+
+    @property
+    def storages(self) -> list[Storage]:
+        places = (place for launch in self.launches for _, place in launch.buffers)
+        return list({self.operands[place].storage: None for place in places})
+
+    @property
+    def written(self) -> set[Storage]:
+        names = {name for launch in self.launches for name in launch.plan.writes}
+        return {x.storage for name, x in zip(self.executable.names, self.operands, strict=True) if name in names}
+
+
+class Schedule:
+    """`jobs` is what a call does, and `memory` holds the constants that they read."""
+
+    def __init__(
+        self, graph: Graph, engine: Engine, constants: Constants, implementation: str | None, progress: Progress | None
+    ) -> None:
+        self._engine, self._constants = engine, constants
+        self._keys: dict[Storage, bytes] = {}  # of the constants that kernels make
+        self._setup: list[Job] = []
+        self.jobs: list[Job] = []
+        for node in graph.nodes:
+            if node in graph.folded:
+                for name in node.problem.outputs:
+                    self._name(node.operands[name], (node.problem.key, name), self._given(node))
+        # What is constant only steers the choice of an implementation, so it must not overrule the caller's.
+        problems = [
+            node.problem
+            if implementation
+            else node.problem.with_constants({name for name, x in node.reads.items() if self._key(x.storage)})
+            for node in graph.nodes
+        ]
+        executables = build(problems, engine, implementation, progress)
+        with engine.lock:
+            for node, executable in zip(graph.nodes, executables, strict=True):
+                self._add(node, executable, node in graph.folded)
+            self.memory = self._made({s for job in self.jobs for s in job.storages if self._key(s)})
+
+    @staticmethod
+    def _given(node: Node) -> list[Any]:
+        return [value for name, value in node.operands.items() if name not in node.problem.outputs]
+
+    def _key(self, storage: Storage) -> bytes | None:
+        if isinstance(storage, Constant):
+            return storage.key
+        return b"%d" % id(storage) if is_snapshot(storage) else self._keys.get(storage)
+
+    def _name(self, target: View, maker: object, reads: Iterable[Any]) -> None:
+        """Key a constant by how it is made, so that other recordings find it."""
+        sources = [(self._key(x.storage), x.offset) if isinstance(x, View) else x for x in reads]
+        self._keys[target.storage] = hashlib.sha256(repr((maker, sources)).encode()).digest()
+
+    def _add(self, node: Node, executable: Executable, is_folded: bool) -> None:
+        plan, operands = executable.plan, list(node.operands.values())
+        kept = executable.kept_temporaries(self._engine, operands)
+        operands += [kept.get(name) or View(desc, Placeholder(desc.nbytes)) for name, desc in plan.temporaries.items()]
+        named, packings = dict(zip(executable.names, operands, strict=True)), plan.packings()
+        job = Job(node, executable, [], operands)
+        for place, launch in enumerate(executable.launches):
+            if (target := packings.get(place)) in kept:
+                continue
+            if target and not is_folded:
+                reads = [named[name] for name in sorted(launch.plan.operands - {target})]
+                storages = [value.storage for value in reads if isinstance(value, View)]
+                if storages and all(map(self._key, storages)):
+                    self._name(named[target], launch.plan, reads)
+                    self._setup.append(Job(node, executable, [launch], operands))
+                    continue
+            job.launches.append(launch)
+        (self._setup if is_folded else self.jobs).append(job)
+
+    def _made(self, wanted: set[Storage]) -> dict[Storage, Storage]:
+        """Device memory with these constants. What they are made from is there only while it is needed."""
+        engine, on_device = self._engine, self._constants.on_device
+        memory = {s: found for s, key in self._keys.items() if (found := on_device.get(key))}
+        jobs = list(self._needed_jobs(wanted - memory.keys(), set(memory)))[::-1]
+        last_use = {storage: job for job in jobs for storage in job.storages}
+        for job in jobs:
+            for storage in job.storages:
+                if storage not in memory:
+                    memory[storage] = self._fresh(storage)
+            bound = [
+                View(x.desc, memory.get(x.storage, x.storage), x.offset) if isinstance(x, View) else x
+                for x in job.operands
+            ]
+            for launch in job.launches:
+                launch.bind(bound)
+            enqueue(engine, commands_of(job.launches), ())
+            for storage in job.storages:
+                if storage in wanted and storage in self._keys:
+                    on_device[self._keys[storage]] = memory[storage]
+                elif last_use[storage] is job:
+                    del memory[storage]
+            del bound
+        if jobs:
+            engine.release_memory()
+        return {storage: memory.get(storage) or self._fresh(storage) for storage in wanted}
+
+    def _needed_jobs(self, missing: set[Storage], found: set[Storage]) -> Iterator[Job]:
+        """Last first."""
+        for job in reversed(self._setup):
+            if job.written & missing:
+                missing |= set(job.storages) - found
+                yield job
+
+    def _fresh(self, storage: Storage) -> Storage:
+        if is_snapshot(storage):
+            return self._constants.load(storage)
+        assert isinstance(storage, Placeholder)
+        return self._engine.allocate(storage.nbytes)
