@@ -1,6 +1,7 @@
 """oneDNN's primitives for any OpenCL device."""
 
 from . import post, reference
+from .api.attention import attention
 from .api.copies import concat, gather, pad
 from .api.creation import asarray, empty, zeros
 from .api.elementwise import binary, eltwise, eltwise_backward, reorder, where
@@ -30,6 +31,7 @@ __all__ = [
     "Tensor",
     "Unsupported",
     "asarray",
+    "attention",
     "batch_norm",
     "binary",
     "compile",

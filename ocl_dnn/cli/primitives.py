@@ -12,6 +12,7 @@ class Primitive(NamedTuple):
 
 
 PRIMITIVES = {
+    "attention": Primitive(("q",), ("k", "v"), ("mask",)),
     "batch_norm": Primitive(("x", "mean", "var"), optional=("scale", "shift")),
     "binary": Primitive(("a",), ("b",)),
     "concat": Primitive(("tensors",)),

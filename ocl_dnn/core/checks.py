@@ -65,3 +65,9 @@ def several(name: str, value: Any, count: int) -> tuple[Any, ...]:
 
 def integers(name: str, value: Any, count: int, minimum: int, maximum: int) -> tuple[int, ...]:
     return tuple(integer(name, item, minimum, maximum) for item in several(name, value, count))
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise InvalidArgument(f"{name} is {value!r}; it must be True or False")

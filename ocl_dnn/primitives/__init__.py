@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..core import checks
 from ..core.abilities import Abilities
 from ..core.plan import Plan
+from ..core.problems.attention import Attention
 from ..core.problems.base import Problem
 from ..core.problems.copies import Concat, Gather, Pad
 from ..core.problems.elementwise import Elementwise
@@ -14,12 +15,13 @@ from ..core.problems.normalisation import BatchNorm, Normalisation
 from ..core.problems.reduce import Reduce
 from ..core.problems.rnn import Rnn, RnnBackward
 from ..core.problems.spatial import Pool, Resample
-from . import batch_norm, concat, elementwise, lrn, matmul, reduction, rnn, sampling
+from . import attention, batch_norm, concat, elementwise, lrn, matmul, reduction, rnn, sampling
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
 
 IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
+    Attention: attention.IMPLEMENTATIONS,
     BatchNorm: batch_norm.IMPLEMENTATIONS,
     Concat: concat.IMPLEMENTATIONS,
     Elementwise: elementwise.IMPLEMENTATIONS,

@@ -1,5 +1,6 @@
 """NumPy twins of the public functions: the same signatures, float64 inside, and `out` left unchanged."""
 
+from .attention import attention
 from .copies import concat, gather, pad
 from .elementwise import binary, eltwise, eltwise_backward, reorder, where
 from .lrn import lrn, lrn_backward
@@ -10,6 +11,7 @@ from .rnn import rnn, rnn_backward
 from .spatial import pool, resample
 
 __all__ = [
+    "attention",
     "batch_norm",
     "binary",
     "concat",
