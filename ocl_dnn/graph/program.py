@@ -45,6 +45,9 @@ class Program:
         return list(self._latest.kernels)
 
     def __call__(self, *inputs: Any) -> Any:
+        result = self._latest.shortcut(inputs)
+        if result is not None:
+            return result
         result = self._latest.run(inputs)
         if result is MISMATCH:
             inputs = self._tensors(inputs)

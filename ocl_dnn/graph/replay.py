@@ -16,6 +16,7 @@ from ..runtime.stopwatch import Stopwatch
 from .constants import Constants
 from .model import Constant, Graph, Placeholder, map_tensors
 from .schedule import Schedule
+from .shortcut import Run, shortcut
 from .workspace import Workspace
 
 MISMATCH = object()
@@ -53,7 +54,6 @@ class Replay:
         inputs, returned = [x.storage for x in graph.inputs], graph.returned
         self._slots = {storage: slot for slot, storage in enumerate([*inputs, *returned])}
         self._result_sizes = [storage.nbytes for storage in returned]
-        self._only_result = graph.result if type(graph.result) is Tensor else None
 
         jobs = schedule.jobs
         others = {s for job in jobs for s in job.storages} - self._slots.keys() - schedule.memory.keys()
@@ -75,9 +75,16 @@ class Replay:
             for job in jobs
             for launch in job.launches
         ]
+        self.shortcut: Run = lambda inputs: None
+        if len(inputs) == 1 and type(graph.result) is Tensor and not self._writes_outside:
+            (example,) = graph.inputs
+            if not example.offset and not example.is_reshaped_copy:
+                self.shortcut = shortcut(
+                    example, graph.result, returned[0].nbytes, self._buffer_patches, self._commands
+                )
 
     def run(self, inputs: Sequence[Any], instead: Sequence[Queueable] = ()) -> Any:
-        """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature. Every line here counts."""
+        """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature."""
         engine, storages, shared = self._engine, [], []
         if len(inputs) != len(self._signature):
             return MISMATCH
@@ -85,7 +92,7 @@ class Replay:
             x = inputs[slot]
             if type(x) is not Tensor or x.engine is not engine or (x.desc is not desc and x.desc != desc):
                 return MISMATCH
-            if x.offset % MAX_LANES != phase or x.is_reshaped_copy is not is_copy:
+            if x.offset % MAX_LANES != phase or x.is_reshaped_copy != is_copy:
                 return MISMATCH
             storages.append(storage := x.storage)
             if storage.events is not None:
@@ -94,9 +101,7 @@ class Replay:
             return self._run_call_by_call(inputs)
         if self._live:
             shared += [storage for storage in self._live if storage.events is not None]
-        lock = engine.lock
-        lock.acquire()  # far quicker than `with`
-        try:
+        with engine.lock:
             for nbytes in self._result_sizes:
                 storages.append(engine.pool.allocate(nbytes))
             for set_buffer, index, slot in self._buffer_patches:
@@ -104,12 +109,11 @@ class Replay:
             for set_scalar, index, pack, slot, shift in self._offset_patches:
                 set_scalar(index, pack(inputs[slot].offset + shift))
             enqueue(engine, instead or self._commands, shared)
-        finally:
-            lock.release()
         if log.isEnabledFor(logging.DEBUG):
             for report in self._reports:
                 log.debug("%s", report)
-        if (result := self._only_result) is not None:
+        result = self._graph.result
+        if type(result) is Tensor:
             return Tensor(result.desc, storages[-1], engine, result.offset)
         return self._results_in(storages)
 

@@ -1,0 +1,48 @@
+"""The commonest call, from one Tensor to one, with all that is the same in each call worked out beforehand."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pyopencl as cl
+
+from ..api.dispatch import log
+from ..api.recorder import active
+from ..api.tensor import Tensor
+from ..runtime.guard import translated
+from ..runtime.launch import Queueable
+
+Run = Callable[[Sequence[Any]], Any]
+
+
+def shortcut(
+    example: Tensor, result: Tensor, nbytes: int, patches: Sequence[tuple[Any, int, int]], commands: Sequence[Queueable]
+) -> Run:
+    """A function that returns None, having done nothing, unless the call is as plain as the example."""
+    engine, expected, desc, offset = example.engine, example.desc, result.desc, result.offset
+    pool, is_logging, debug = engine.pool, log.isEnabledFor, logging.DEBUG
+
+    def run(inputs: Sequence[Any]) -> Tensor | None:
+        if len(inputs) != 1:
+            return None
+        x = inputs[0]
+        if type(x) is not Tensor or (x.desc is not expected and x.desc != expected) or x.engine is not engine:
+            return None
+        source = x.storage
+        if x.is_reshaped_copy or source.events is not None or active.recorder or is_logging(debug):
+            return None
+        lock = engine.lock
+        lock.acquire()  # far quicker than `with`
+        try:
+            target = pool.allocate(nbytes)
+            for set_buffer, index, is_result in patches:
+                set_buffer(index, target.buffer if is_result else source.buffer)
+            for command in commands:
+                command.enqueue()
+        except cl.Error as error:
+            raise translated(error, "launch a kernel") from error
+        finally:
+            lock.release()
+        return Tensor(desc, target, engine, offset)
+
+    return run
