@@ -25,6 +25,14 @@ INLINE void mbarrier_arrive(uint mbarrier) {
     __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(mbarrier) : "memory");
 }
 
+// Arrives once this work-item's earlier calls of copy_async have landed.
+INLINE void mbarrier_arrive_after_copies(uint mbarrier) {
+    __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" :: "r"(mbarrier) : "memory");
+}
+
+// Lets wgmma see what work-items, and not the copy engine, have written to local memory.
+INLINE void fence_before_wgmma(void) { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 // Arrives, and holds the phase open until copies have brought this many bytes.
 INLINE void mbarrier_expect(uint mbarrier, uint bytes) {
     __asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" :: "r"(mbarrier), "r"(bytes) : "memory");

@@ -2,6 +2,7 @@
 
 from . import post, reference
 from .api.attention import attention
+from .api.conv import conv, conv_transpose
 from .api.copies import concat, gather, pad
 from .api.creation import asarray, empty, zeros
 from .api.elementwise import binary, eltwise, eltwise_backward, reorder, where
@@ -36,6 +37,8 @@ __all__ = [
     "binary",
     "compile",
     "concat",
+    "conv",
+    "conv_transpose",
     "default_engine",
     "devices",
     "eltwise",

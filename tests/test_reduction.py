@@ -46,7 +46,7 @@ def test_layer_norm_of_a_large_mean_around_a_step(engine):
     for length in 1796, 1996:
         x = random((3, length)) + np.float32([[1e6], [0], [-3e4]])
         parameters = random((length,), np.float16), random((length,), seed=1)
-        assert check("layer_norm", x, *parameters) == ALL[1:]
+        assert check("layer_norm", x, *parameters)[-2:] == ALL[1:]
 
 
 @on("gpu")

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.chain import PostOp
 from ..core.problems import matmul as problems
+from ..core.problems.product import call_inputs
 from .dispatch import dispatch
 from .tensor import Tensor
 
@@ -28,5 +29,5 @@ def matmul(
     Integer inputs give int32, or float32 with a `scale`; an int32 bias is then added before the scale.
     `math="tf32"` lets tensor cores round float32 inputs to TF32.
     """
-    inputs = problems.call_inputs(a, b, bias, scale, a_zero_point, b_zero_point)
+    inputs = call_inputs(a, b, bias, scale, a_zero_point, b_zero_point)
     return dispatch(problems.matmul, (math,), inputs, post_ops, dtype, layout, out, numbers_from=2)[0]

@@ -16,6 +16,8 @@ PRIMITIVES = {
     "batch_norm": Primitive(("x", "mean", "var"), optional=("scale", "shift")),
     "binary": Primitive(("a",), ("b",)),
     "concat": Primitive(("tensors",)),
+    "conv": Primitive(("x", "w"), optional=("bias",)),
+    "conv_transpose": Primitive(("x", "w"), optional=("bias",)),
     "eltwise": Primitive(("x",)),
     "eltwise_backward": Primitive(("diff_dst",), ("src",)),
     "gather": Primitive(("x", "indices")),

@@ -146,8 +146,13 @@ def offset_macro(kernel: Kernel, name: str) -> str:
     """Define NAME_OFF(a, at), the elements from a tensor's first to the one at a point, and return its name."""
     macro, placement = f"{name.upper()}_OFF", kernel.space.placements[name]
     owner = _first_with(kernel, placement)
-    terms = [_term(kernel, owner, digit) for digits in placement for digit in digits]
-    kernel.defines[f"{macro}(a, at)"] = f"({' + '.join(terms) or 0})"
+    terms = [
+        _term(kernel, owner, digit) if digit.fixed else _varying_term(kernel, f"{owner}_digit", digits, place)
+        for digits in placement
+        for place, digit in enumerate(digits)
+        if digit.fixed or digit.stride
+    ]
+    kernel.defines[f"{macro}(a, at)"] = f"({' + '.join(terms) or 0})".replace("a->", "(a)->")
     return macro
 
 
@@ -163,4 +168,15 @@ def _term(kernel: Kernel, owner: str, digit: Digit) -> str:
         term = f"(index_t)((uindex_t){term}{quotient}{f' % {digit.size}' if digit.size else ''})"
     if digit.size or digit.stride == 1:
         return syntax.times(term, digit.stride)
-    return syntax.times(term, kernel.size(f"{owner}_stride{digit.dim}", digit.stride).replace("a->", "(a)->"))
+    return syntax.times(term, kernel.size(f"{owner}_stride{digit.dim}", digit.stride))
+
+
+def _varying_term(kernel: Kernel, stem: str, digits: tuple[Digit, ...], place: int) -> str:
+    def above(place: int) -> str:
+        coordinate = f"(at).i{digits[place].dim}"
+        return f"(index_t){kernel.quotient(coordinate, f'{stem}{place}', digits[place].radix)}" if place else coordinate
+
+    digit, term = digits[place], above(place)
+    if digit.size:
+        term = f"({term} - {above(place + 1)} * {kernel.size(f'{stem}{place}_size', digit.size)})"
+    return term if digit.stride == 1 else syntax.times(term, kernel.size(f"{stem}{place}_stride", digit.stride))

@@ -15,6 +15,7 @@ class Digit(NamedTuple):
     radix: int
     size: int | None
     stride: int
+    fixed: bool = True  # whether the radix and size are compiled in, as a block's are
 
 
 Placement = tuple[tuple[Digit, ...], ...]  # per dim, its digits from the lowest; none where it is broadcast

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ def transposed(desc: TensorDesc, axes: Sequence[int] | None) -> TensorDesc:
         dims = None
     if dims is None or len(dims) != rank:
         raise InvalidArgument(f"axes {axes} are not a permutation of the {rank} dims")
-    return _rearranged(desc, [(dim, desc.shape[dim], desc.strides[dim]) for dim in dims])
+    return rearranged(desc, [(dim, desc.shape[dim], desc.strides[dim]) for dim in dims])
 
 
 def sliced(desc: TensorDesc, key: Any) -> tuple[TensorDesc, int]:
@@ -49,7 +49,7 @@ def sliced(desc: TensorDesc, key: Any) -> tuple[TensorDesc, int]:
             )
         shift += picked.start // block * stride if picked else 0
     check_rank(tuple(extent for _, extent, _ in dims))
-    return _rearranged(desc, dims), shift
+    return rearranged(desc, dims), shift
 
 
 def spread(desc: TensorDesc, places: Sequence[int], rank: int) -> TensorDesc:
@@ -57,7 +57,7 @@ def spread(desc: TensorDesc, places: Sequence[int], rank: int) -> TensorDesc:
     dims: list[tuple[int | None, int, int]] = [(None, 1, 0)] * rank
     for dim, place in enumerate(places[len(places) - len(desc.shape) :]):
         dims[place] = dim, desc.shape[dim], desc.strides[dim]
-    return _rearranged(desc, dims)
+    return rearranged(desc, dims)
 
 
 def split(desc: TensorDesc, dim: int, count: int) -> TensorDesc:
@@ -66,7 +66,18 @@ def split(desc: TensorDesc, dim: int, count: int) -> TensorDesc:
     count = min(count, desc.shape[dim])
     piece, stride = desc.shape[dim] // count, desc.strides[dim]
     dims[dim : dim + 1] = [(dim, count, piece * stride), (None, piece, stride)]
-    return _rearranged(desc, dims)
+    return rearranged(desc, dims)
+
+
+def runs(dims: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Dims, each an (extent, stride), merged into the fewest evenly spaced runs. These come innermost first."""
+    merged: list[tuple[int, int]] = []
+    for extent, stride in reversed([dim for dim in dims if dim[0] != 1]):
+        if merged and stride == math.prod(merged[-1]):
+            merged[-1] = extent * merged[-1][0], merged[-1][1]
+        else:
+            merged.append((extent, stride))
+    return tuple(merged)
 
 
 def resolved_shape(desc: TensorDesc, shape: Any) -> tuple[int, ...]:
@@ -130,7 +141,7 @@ def _picked(index: Any, dim: int, extent: int) -> range:
     return range(int(index) % extent, int(index) % extent + 1)
 
 
-def _rearranged(desc: TensorDesc, dims: Sequence[tuple[int | None, int, int]]) -> TensorDesc:
+def rearranged(desc: TensorDesc, dims: Sequence[tuple[int | None, int, int]]) -> TensorDesc:
     """A view from each new dim's (old dim or None, extent, stride)."""
     shape, strides = tuple(extent for _, extent, _ in dims), tuple(stride for _, _, stride in dims)
     renamed = {old: new for new, (old, _, _) in enumerate(dims) if old is not None}

@@ -7,6 +7,7 @@ from ..core.abilities import Abilities
 from ..core.plan import Plan
 from ..core.problems.attention import Attention
 from ..core.problems.base import Problem
+from ..core.problems.conv import Conv
 from ..core.problems.copies import Concat, Gather, Pad
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.lrn import Lrn, LrnBackward
@@ -15,7 +16,7 @@ from ..core.problems.normalisation import BatchNorm, Normalisation
 from ..core.problems.reduce import Reduce
 from ..core.problems.rnn import Rnn, RnnBackward
 from ..core.problems.spatial import Pool, Resample
-from . import attention, batch_norm, concat, elementwise, lrn, matmul, reduction, rnn, sampling
+from . import attention, batch_norm, concat, conv, elementwise, lrn, matmul, reduction, rnn, sampling
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
@@ -24,6 +25,7 @@ IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
     Attention: attention.IMPLEMENTATIONS,
     BatchNorm: batch_norm.IMPLEMENTATIONS,
     Concat: concat.IMPLEMENTATIONS,
+    Conv: conv.IMPLEMENTATIONS,
     Elementwise: elementwise.IMPLEMENTATIONS,
     Gather: sampling.GATHER,
     Lrn: lrn.FORWARD,

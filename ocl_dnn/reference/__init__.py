@@ -1,6 +1,7 @@
 """NumPy twins of the public functions: the same signatures, float64 inside, and `out` left unchanged."""
 
 from .attention import attention
+from .conv import conv, conv_transpose
 from .copies import concat, gather, pad
 from .elementwise import binary, eltwise, eltwise_backward, reorder, where
 from .lrn import lrn, lrn_backward
@@ -15,6 +16,8 @@ __all__ = [
     "batch_norm",
     "binary",
     "concat",
+    "conv",
+    "conv_transpose",
     "eltwise",
     "eltwise_backward",
     "gather",

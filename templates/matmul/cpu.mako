@@ -1,6 +1,6 @@
 ## A CPU. One work-item walks down a panel of packed rhs, which stays in its core's cache, a register tile at a time.
 <%namespace name="skeleton" file="skeleton.mako"/>
-<%namespace name="loader" file="${context['loaders']}"/>
+<%namespace name="loader" file="loaders.mako"/>
 <% cells = [(i, j) for i in range(tile.rows) for j in range(tile.vectors)] %>\
 ${skeleton.head()}
 ${skeleton.epilogue(tile.lanes)}
@@ -10,21 +10,26 @@ ${loader.address(side)}
 #define VECTORS ${tile.vectors}
 #define DEPTH_BLOCK ${depth_block}
 
-// Adds `length` products to the sums of ${tile.rows} rows.
+// Adds `length` products to the sums of ${tile.rows} rows, in runs that lie side by side in lhs.
 INLINE void multiply(const args_t *a, point_t corner, index_t depth, int length, bool is_first, sums_t (*sums)[VECTORS]) {
     global const sums_t *rhs = (global const sums_t *)rhs_address(a, corner, corner.COLUMN, depth);
-% for i in range(tile.rows):
-    global const sum_t *lhs${i} = (global const sum_t *)lhs_address(a, corner, min(corner.ROW + ${i}, ${kernel.extent(gemm.row)} - 1), depth);
-% endfor
 % for i, j in cells:
     sums_t sum${i}_${j} = is_first ? (sums_t)0 : sums[${i}][${j}];
 % endfor
-#pragma unroll 4
-    for (long k = 0; k < length; k++, rhs += VECTORS) {
-% for i, j in cells:
-        sum${i}_${j} = MULTIPLY_ADD((sums_t)lhs${i}[k], rhs[${j}], sum${i}_${j});
+    do {
+        const int run = ${"tap_at(a, depth, length).count" if gemm.patches else "length"};
+% for i in range(tile.rows):
+        global const sum_t *lhs${i} = (global const sum_t *)lhs_address(a, corner, min(corner.ROW + ${i}, ${kernel.extent(gemm.row)} - 1), depth);
 % endfor
-    }
+#pragma unroll 4
+        for (long k = 0; k < run; k++, rhs += VECTORS) {
+% for i, j in cells:
+            sum${i}_${j} = MULTIPLY_ADD((sums_t)lhs${i}[k], rhs[${j}], sum${i}_${j});
+% endfor
+        }
+        depth += run;
+        length -= run;
+    } while (length);
 % for i, j in cells:
     sums[${i}][${j}] = sum${i}_${j};
 % endfor

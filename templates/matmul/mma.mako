@@ -3,7 +3,7 @@
 <%namespace file="instruction.mako" import="define_mma"/>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="fragments" file="fragments.mako"/>
-<%namespace name="loader" file="${context['loaders']}"/>
+<%namespace name="loader" file="loaders.mako"/>
 <%
     size = gemm.sides[0].dtype.itemsize
     sides = list(zip(gemm.sides, (tile.rows, tile.columns), ("ROW", "COLUMN"), (0, tile.rows * 64)))

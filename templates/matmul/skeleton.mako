@@ -88,6 +88,6 @@ INLINE void emit(const args_t *a, point_t at, sums_t sums) {
     sums -= ${side}_zero * as_${gemm.sum_type(access.width)}(${access.load(f"{other}_sums", "at", gemm.accumulator)});
 % endfor
 % if len(shifted) == 2:
-    sums += lhs_zero * rhs_zero * (sum_t)${kernel.extent(gemm.depth)};
+    sums += lhs_zero * rhs_zero * (sum_t)${kernel.size("products", gemm.patches.products if gemm.patches else gemm.length)};
 % endif
 </%def>

@@ -1,7 +1,7 @@
 ## Few rows. rhs streams from memory once, straight into registers, along whichever of its dims is contiguous.
 ## A work-group is ACROSS work-items side by side, and DEEP that share the depth and add up their sums at the end.
 <%namespace name="skeleton" file="skeleton.mako"/>
-<%namespace name="loader" file="${context['loaders']}"/>
+<%namespace name="loader" file="loaders.mako"/>
 <%
     lhs, rhs = gemm.sides
     run = gemm.sum_type(tile.run)

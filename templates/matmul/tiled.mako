@@ -1,7 +1,7 @@
 ## Any device. A work-group multiplies one slice of its operands in local memory, fills a second, and fetches a third
 ## into registers. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
 <%namespace name="skeleton" file="skeleton.mako"/>
-<%namespace name="loader" file="${context['loaders']}"/>
+<%namespace name="loader" file="loaders.mako"/>
 <%
     down, across = tile.rows // tile.item_rows, tile.columns // tile.item_columns
     side_by_side = min(8, across)

@@ -1,12 +1,15 @@
-## Hopper. A work-group stays on its multiprocessor and takes tile after tile. One warp per operand feeds a ring of
+## Hopper. A work-group stays on its multiprocessor and takes tile after tile. One warpgroup feeds a ring of
 ## stages; teams of warpgroups multiply. Two teams take turns, so that one's epilogue hides behind the other's products.
 <%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_BYTES, ptx_types, register_constraint %>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="fragments" file="fragments.mako"/>
-<%namespace name="loader" file="${context['loaders']}"/>
+<%namespace name="matrix" file="matrix.mako"/>
+<%namespace name="patches" file="patches.mako"/>
 <%
     lhs, rhs = gemm.sides
     blocks, registers = tile.rows // 64 // tile.warpgroups, tile.columns // 2
+    lines = {"lhs": tile.lhs_lines, "rhs": tile.columns}
+    budgets = tile.registers(gemm)
     constraint = register_constraint(gemm.accumulator)
 
     def descriptor(side):
@@ -30,32 +33,86 @@ ${fragments.epilogue()}
 // The addresses of the stages, and of each one's two mbarriers.
 typedef struct { uint stages, filled, emptied; } ring_t;
 
-% for place, (side, lines) in enumerate([(lhs, tile.lhs_lines), (rhs, tile.columns)]):
-${loader.boxes(side, lines)}
+## The loop of a feeder. The caller's body starts to fill the stage at `to` with the tile's operands at `depth`.
+<%def name="each_stage(for_tile='')">\
+    uint step = 0;
+    for (uint tile = group; tile < ${kernel.size("tiles", grid.tiles(gemm))}; tile += get_num_groups(0)) {
+        const point_t corner = tile_corner(a, tile);
+${for_tile}\
+#pragma unroll 1
+        for (index_t done = 0; done < depth_share(a); done += TILE_DEPTH, step++) {
+            const uint stage = step % STAGES, filled = ring.filled + 8 * stage, to = ring.stages + stage * STAGE_BYTES;
+            const index_t depth = first_depth(a, corner) + done;
+            mbarrier_wait(ring.emptied + 8 * stage, step / STAGES - 1);
+${caller.body()}\
+        }
+    }
+</%def>\
+% for place, side in enumerate(gemm.sides):
+  % if not side.patches:
+${matrix.boxes(side, lines[side.name])}
 // A tensor map holds a raw address, which OpenCL does not promise to keep between launches. So each builds its own.
-INLINE void feed_${side.name}(const args_t *a, uint group, ring_t ring, uint draft) {
+INLINE global uchar *map_${side.name}(const args_t *a, uint group, uint drafts) {
     global uchar *map = ${kernel.buffer("tensor_maps", maps, written=True)} + (2 * group + ${place}) * TENSOR_MAP_BYTES;
-    const uint lane = lane_number();
+    const uint lane = lane_number(), draft = drafts + ${place} * TENSOR_MAP_BYTES;
     ((local uint *)(size_t)draft)[lane] = 0;
     warp_barrier();
     if (lane == 0) describe_${side.name}(a, draft);
     warp_barrier();
     publish_tensor_map(map, draft);
-    if (lane) return;
-    uint step = 0;
-    for (uint tile = group; tile < ${kernel.size("tiles", grid.tiles(gemm))}; tile += get_num_groups(0)) {
-        const point_t corner = tile_corner(a, tile);
-#pragma unroll 1
-        for (index_t depth = 0; depth < depth_share(a); depth += TILE_DEPTH, step++) {
-            const uint stage = step % STAGES, filled = ring.filled + 8 * stage;
-            mbarrier_wait(ring.emptied + 8 * stage, step / STAGES - 1);
-            mbarrier_expect(filled, ${lines * 128});
-            copy_${side.name}(map, corner, first_depth(a, corner) + depth, ring.stages + stage * STAGE_BYTES${" + LHS_BYTES" * place}, filled);
-        }
-    }
+    return map;
 }
 
+INLINE void fill_${side.name}(global const uchar *map, point_t corner, index_t depth, uint stage, uint filled) {
+    mbarrier_expect(filled, ${lines[side.name] * 128});
+    copy_${side.name}(map, corner, depth, stage${" + LHS_BYTES" * place}, filled);
+}
+
+  % endif
 % endfor
+% if gemm.patches:
+<% gathered, copied = (lhs, rhs) if lhs.patches else (rhs, lhs) %>\
+${patches.chunks(gathered)}
+#define PATCHES ${lines[gathered.name] // 16}
+
+// The copy engine's tiles cannot follow a flat run of pixels. So each work-item copies one chunk of every 16th line.
+INLINE void feed(const args_t *a, uint group, ring_t ring, uint warp, uint drafts) {
+    global const uchar *map = warp ? 0 : map_${copied.name}(a, group, drafts);
+    const uint id = get_local_id(0) % 128, line = id / 8, chunk = id % 8;
+    const uint place = ${"LHS_BYTES + " * (gathered is rhs)}line * 128 + (chunk ^ line % 8) * 16;
+    copies_t copies;
+    spot_t patches[PATCHES];
+<%def name="locate_patches(line)">\
+#pragma unroll
+        for (int i = 0; i < PATCHES; i++) patches[i] = patch_at(a, corner, corner.i${line} + line + 16 * i);
+</%def>\
+<%self:each_stage for_tile="${capture(locate_patches, gathered.line)}">\
+            if (id == 0) fill_${copied.name}(map, corner, depth, to, filled);
+            const spot_t tap = tap_at(a, depth + chunk * (TILE_DEPTH / 8), TILE_DEPTH / 8);
+#pragma unroll
+            for (int i = 0; i < PATCHES; i++) copy_chunk(a, patches[i], tap, &copies, 0, to + place + 2048 * i);
+            mbarrier_arrive_after_copies(filled);
+</%self:each_stage>\
+    commit_copies(&copies);
+    AWAIT_COPIES(&copies, 0, 0);
+}
+% else:
+  % for side in gemm.sides:
+INLINE void feed_${side.name}(const args_t *a, uint group, ring_t ring, uint drafts) {
+    global const uchar *map = map_${side.name}(a, group, drafts);
+    if (lane_number()) return;
+<%self:each_stage>\
+            fill_${side.name}(map, corner, depth, to, filled);
+</%self:each_stage>\
+}
+
+  % endfor
+INLINE void feed(const args_t *a, uint group, ring_t ring, uint warp, uint drafts) {
+    if (warp == 0) feed_lhs(a, group, ring, drafts);
+    else if (warp == 1) feed_rhs(a, group, ring, drafts);
+}
+% endif
+
 // Starts the product of 64 rows and TILE_COLUMNS columns over 32 bytes of depth.
 INLINE void multiply(sum_t *sums, ulong lhs, ulong rhs) {
     __asm__ volatile(
@@ -93,6 +150,9 @@ INLINE void multiply_tiles(const args_t *a, uint group, ring_t ring, uint warp, 
             const ulong lhs = ${descriptor(lhs)} | (stage + first_row * 128) >> 4;
             const ulong rhs = ${descriptor(rhs)} | (stage + LHS_BYTES) >> 4;
             mbarrier_wait(ring.filled + 8 * (step % STAGES), step / STAGES);
+% if gemm.patches:
+            fence_before_wgmma();
+% endif
             WGMMA_BEGIN();
 % for piece in range(4):
   % for block in range(blocks):
@@ -122,19 +182,18 @@ INLINE void body(const args_t *a, uint group, local scratch_t *scratch) {
     const ring_t ring = {pool, drafts + 2 * TENSOR_MAP_BYTES, drafts + 2 * TENSOR_MAP_BYTES + 8 * STAGES};
     const uint id = get_local_id(0), warp = warp_number();
     if (id < STAGES) {
-        mbarrier_init(ring.filled + 8 * id, 2);
+        mbarrier_init(ring.filled + 8 * id, ${1 + 128 if gemm.patches else 2});
         mbarrier_init(ring.emptied + 8 * id, TEAM_WARPS);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp >= TEAMS * TEAM_WARPS) {
-% if tile.registers:
-        SET_REGISTERS(dec, ${tile.registers[0]});
+% if budgets:
+        SET_REGISTERS(dec, ${budgets[0]});
 % endif
-        if (warp == TEAMS * TEAM_WARPS) feed_lhs(a, group, ring, drafts);
-        else if (warp == TEAMS * TEAM_WARPS + 1) feed_rhs(a, group, ring, drafts + TENSOR_MAP_BYTES);
+        feed(a, group, ring, warp - TEAMS * TEAM_WARPS, drafts);
     } else {
-% if tile.registers:
-        SET_REGISTERS(inc, ${tile.registers[1]});
+% if budgets:
+        SET_REGISTERS(inc, ${budgets[1]});
 % endif
         multiply_tiles(a, group, ring, warp, (local sum_t *)(size_t)(staging + warp * ${STAGING_BYTES}));
     }

@@ -6,9 +6,11 @@
 <%
     along, width, mode = access.along, access.width, problem.mode
     vector, reads = c.c_type(dtype, width), problem.src.size > 0
-    is_real = dtypes.is_float(dtype) or dtypes.is_float(problem.value.dtype)
-    given = dtypes.float_for(dtype) if is_real else dtypes.S64
-    filler = narrowed(kernel, kernel.number("value", given), given, dtype, 1)
+    filler = "0"
+    if problem.value:
+        is_real = dtypes.is_float(dtype) or dtypes.is_float(problem.value.dtype)
+        given = dtypes.float_for(dtype) if is_real else dtypes.S64
+        filler = narrowed(kernel, kernel.number("value", given), given, dtype, 1)
     piece = source.narrower(1) if sampler.lanes_are_mapped else source
 %>\
 ## Moves `at` from dst's coordinates into src along these dims. For a constant, `inside` is whether it lay there.

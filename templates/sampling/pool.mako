@@ -4,7 +4,7 @@
     from ocl_dnn.codegen.syntax import literal
     from ocl_dnn.core import dtypes
 %>\
-<%namespace file="sampler.mako" import="body_sampling, clamped, define_load_run, is_inside, src_extent"/>\
+<%namespace file="sampler.mako" import="body_sampling, clamped, define_load_run, lanes_inside, src_extent"/>\
 <%
     along, width, stored = access.along, access.width, problem.src.dtype
     unroll = '_Pragma("unroll") ' if unrolled else ""
@@ -14,9 +14,7 @@
         empty = f"({fold.type})({literal(dtypes.integer_range(stored)[0], dtype)})"
 
     def can_leave(dim):
-        """Whether a tap can lie outside src."""
-        slide = slides[dim]
-        return slide.before or (kernel.space.extents[dim] - 1) * slide.stride + slide.span > sampler.extents[dim]
+        return slides[dim].leaves(sampler.extents[dim], kernel.space.extents[dim])
 
     def place(dim):
         slide = slides[dim]
@@ -25,12 +23,7 @@
 ## Whether a tap's place lies in src, widened by so much: one truth, or one per lane.
 <%def name="holds(dim, in_lanes, before=0, after=0)">\
 % if dim in in_lanes:
-<%
-    lane, reach = c.signed_type(dtype.itemsize), access.width * slides[dim].stride
-    places = f"{c.lane_numbers(dtype.itemsize, access.width)} * {slides[dim].stride}"
-    start, stop = f"{-before} - place", f"{capture(src_extent, dim)} + {after} - place"
-%>\
-${places} >= (${lane})max(${start}, (index_t)0) && ${places} < (${lane})min(${stop}, (index_t)${reach})\
+${lanes_inside(slides[dim].stride, before, after)}\
 % else:
 (uindex_t)(${c.plus("place", before)}) < (uindex_t)(${c.plus(capture(src_extent, dim), before + after)})\
 % endif

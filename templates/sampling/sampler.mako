@@ -19,6 +19,15 @@ min(max(${place}, (index_t)0), ${src_extent(dim)} - 1)\
 (uindex_t)(${place}) < (uindex_t)${src_extent(dim)}\
 </%def>
 
+## Whether the lanes at `place`, which are `step` apart, lie in src once it is widened by so much.
+<%def name="lanes_inside(step, before=0, after=0)">\
+<%
+    lane, places = c.signed_type(dtype.itemsize), f"{c.lane_numbers(dtype.itemsize, access.width)} * {step}"
+    start, stop = f"{-before} - place", f"{capture(src_extent, access.along)} + {after} - place"
+%>\
+${places} >= (${lane})max(${start}, (index_t)0) && ${places} < (${lane})min(${stop}, (index_t)${access.width * step})\
+</%def>
+
 ## Defines `load_run`: src at places `step` apart along the lanes. A lane outside its row holds junk.
 ## Such a lane may come from the next row, so only the ends of the whole tensor take the slow way.
 <%def name="define_load_run(step)">\
@@ -73,15 +82,20 @@ INLINE ${c.c_type(stored, width)} load_places(const args_t *a, point_t at, ${c.c
 
 ## dst = chain(sample) at a work-item's points. All loads come before the first store, which might alias them.
 ## With a `flag`, `sample` also takes a bool to set, and the flag is written after the stores.
-<%def name="body_sampling(flag=None)">\
+## With `together`, one call of `sample` fills an array with all rows.
+<%def name="body_sampling(flag=None, together=False)">\
 <% more = ", &is_flagged" if flag else "" %>\
 INLINE void visit(const args_t *a, point_t at) {
 % if flag:
     bool is_flagged = false;
 % endif
+% if together:
+    ${c.c_type(dtype, access.width)} rows[${len(points)}];
+    sample(a, at, rows);
+% endif
 % for row, point in enumerate(points):
     const point_t at${row} = ${point};
-    const ${c.c_type(dtype, access.width)} x${row} = ${by_lanes("sample", f"at{row}", more) if source.width < access.width else f"sample(a, at{row}{more})"};
+    const ${c.c_type(dtype, access.width)} x${row} = ${f"rows[{row}]" if together else by_lanes("sample", f"at{row}", more) if source.width < access.width else f"sample(a, at{row}{more})"};
   % if epilogue:
     ${epilogue.apply(f"at{row}", widened(kernel, f"x{row}", dtype, epilogue.value_dtype, access.width), f"y{row}")};
   % endif

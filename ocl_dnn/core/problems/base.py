@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from .. import dtypes
+from .. import dtypes, views
 from ..chain import MAX_POST_OPS_WITH_TENSORS, ROLES, Chain, Stage, Value
 from ..desc import OperandDesc, TensorDesc, dense_desc
 from ..errors import InvalidArgument
@@ -141,6 +141,15 @@ def check_broadcast(name: str, operand: OperandDesc, shape: tuple[int, ...], tar
             f"{name} has shape {operand.shape}, which does not broadcast to {target} {shape}; "
             "dims align at the right, as in NumPy"
         )
+
+
+def per_channel(name: str, parameter: TensorDesc | None, shape: tuple[int, ...]) -> TensorDesc | None:
+    """A view of a (C,) parameter that broadcasts to `shape`."""
+    if parameter is None:
+        return None
+    if parameter.shape != shape[1:2]:
+        raise InvalidArgument(f"{name} has shape {parameter.shape}; it must be {shape[1:2]}, one per channel")
+    return views.spread(parameter, [1], len(shape))
 
 
 def required(name: str, desc: TensorDesc | None) -> TensorDesc:

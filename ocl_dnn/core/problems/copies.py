@@ -31,11 +31,11 @@ class Concat(Problem):
 class Pad(Unary):
     widths: tuple[tuple[int, ...], ...]  # per dim, before and after
     mode: str
-    value: NumberDesc
+    value: NumberDesc | None  # a nested plan has no number to pass, and gets zeros
 
     @property
     def inputs(self) -> dict[str, OperandDesc]:
-        return {"src": self.src, "value": self.value}
+        return {"src": self.src} | ({"value": self.value} if self.value else {})
 
 
 @dataclass(frozen=True)

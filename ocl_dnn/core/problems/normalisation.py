@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .. import checks, dtypes, views
+from .. import checks, dtypes
 from ..chain import Chain, Stage, Value
 from ..desc import OperandDesc, TensorDesc
 from ..errors import InvalidArgument
-from .base import Call, Unary, chain_and_dst, check_broadcast, required, takes
+from .base import Call, Unary, chain_and_dst, check_broadcast, per_channel, required, takes
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def group_norm(call: Call, groups: Any, eps: Any) -> Normalisation:
     groups = checks.integer("groups", groups, 1, 2**62)
     if src.shape[1] % groups:
         raise InvalidArgument(f"groups is {groups}, which does not divide the {src.shape[1]} channels")
-    scale, shift = _per_channel("scale", call.inputs[1], src), _per_channel("shift", call.inputs[2], src)
+    scale, shift = per_channel("scale", call.inputs[1], src.shape), per_channel("shift", call.inputs[2], src.shape)
     dims = tuple(range(2, len(src.shape)))
     return Normalisation(*_chain_and_dst(call, src, scale, shift), src, "group_norm", dims, _eps(eps), groups)
 
@@ -78,7 +78,7 @@ def group_norm(call: Call, groups: Any, eps: Any) -> Normalisation:
 def batch_norm(call: Call, eps: Any) -> BatchNorm:
     src = _with_channels("batch_norm", call)
     named = zip(("mean", "var", "scale", "shift"), call.inputs[1:], strict=True)
-    mean, var, scale, shift = (_per_channel(name, parameter, src) for name, parameter in named)
+    mean, var, scale, shift = (per_channel(name, parameter, src.shape) for name, parameter in named)
     chain, dst = _chain_and_dst(call, src, shift=shift)
     return BatchNorm(chain, dst, src, required("mean", mean), required("var", var), scale, _eps(eps))
 
@@ -92,14 +92,6 @@ def _with_channels(name: str, call: Call) -> TensorDesc:
     if len(src.shape) < 2:
         raise InvalidArgument(f"{name} takes shape (N, C, ...), not {src.shape}")
     return src
-
-
-def _per_channel(name: str, parameter: TensorDesc | None, src: TensorDesc) -> TensorDesc | None:
-    if parameter is None:
-        return None
-    if parameter.shape != src.shape[1:2]:
-        raise InvalidArgument(f"{name} has shape {parameter.shape}; it must be {src.shape[1:2]}, one per channel")
-    return views.spread(parameter, [1], len(src.shape))
 
 
 def _chain_and_dst(

@@ -21,6 +21,10 @@ class Slide(NamedTuple):
     def span(self) -> int:
         return (self.size - 1) * self.dilation + 1
 
+    def leaves(self, extent: int, results: int) -> bool:
+        """Whether a tap of so many results can lie outside the extent."""
+        return self.before > 0 or (results - 1) * self.stride + self.span - self.before > extent
+
     def results(self, extent: int, ceil_mode: bool = False) -> int:
         """With `ceil_mode`, a last window may hang over the padding, unless it would start there."""
         room = self.before + extent + self.after - self.span

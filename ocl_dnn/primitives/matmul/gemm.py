@@ -15,6 +15,7 @@ from ...core.chain import Chain
 from ...core.desc import OperandDesc, TensorDesc
 from ...core.layout import make_layout
 from ...core.problems.matmul import Matmul
+from .pixels import Patches, Pixels
 
 SKINNY_ROWS = 16
 _SWAPPED = {"lhs": "rhs", "rhs": "lhs"}
@@ -32,6 +33,7 @@ class Side:
     name: str
     line: int
     space: Space
+    patches: Patches | None = None  # if it is no matrix in memory, but a convolution's windows on an image
 
     @property
     def dtype(self) -> np.dtype:
@@ -63,11 +65,13 @@ class Side:
     def is_plain(self) -> bool:
         """Whether it is a matrix with one stride of 1, as in BLAS."""
         unblocked = all(len(digits) <= 1 for digits in self.space.placements[self.name])
-        return unblocked and self.stride(self.contiguous) == 1
+        return bool(self.patches) or (unblocked and self.stride(self.contiguous) == 1)
 
     @property
     def is_aligned(self) -> bool:
         """Whether hardware can copy it: its runs start on 16 bytes, and its strides are positive."""
+        if self.patches:
+            return True
         extents, unit = self.space.extents, GPU_ACCESS_BYTES // self.dtype.itemsize
         if self.space.tensors[self.name].layout.blocks or self.space.tensors[self.name].offset_alignment % unit:
             return False
@@ -89,6 +93,7 @@ class Gemm:
     accumulator: np.dtype
     allows_tf32: bool = False
     constants: tuple[str, ...] = ()  # by the plan's names: the operands that are packed only once
+    pixels: Pixels | None = None  # of a convolution
 
     @staticmethod
     def of(problem: Matmul) -> "Gemm":
@@ -130,6 +135,7 @@ class Gemm:
             shape=tuple(self.shape[dim] for dim in dims),
             operands={swapped(name): _spread(desc, dims, len(dims)) for name, desc in self.operands.items()},
             names={swapped(name): outer for name, outer in self.names.items()},
+            pixels=self.pixels and replace(self.pixels, side=_SWAPPED[self.pixels.side]),
         )
 
     def tensor(self, name: str) -> TensorDesc:
@@ -151,10 +157,13 @@ class Gemm:
         operands = {"loops": TensorDesc(self.shape, dtypes.U8, loops, loops.dense_strides(self.shape)), **self.operands}
         space = collapse(self.shape, operands, {rank - 2, rank - 1}, "loops")
         varies = (placement[-3] for name, placement in space.placements.items() if name.startswith("rhs"))
-        if space.rank < 3 or any(varies):
+        if space.rank < 3 or any(varies) or self.pixels:
             space = collapse(self.shape, operands, {rank - 3, rank - 2, rank - 1}, "loops")
         tensors = {name: desc for name, desc in space.tensors.items() if name != "loops"}
         placements = {name: space.placements[name] for name in tensors}
+        if self.pixels:
+            for name, desc in tensors.items():
+                tensors[name], placements[name] = self.pixels.placed(self.names[name], desc, placements[name])
         # Even a single column needs its place, or the other lanes of a vector would be stored over it.
         *outer, columns, depth = placements["dst"]
         placements["dst"] = (*outer, columns or (Digit(len(outer), 1, None, 1),), depth)
@@ -202,7 +211,19 @@ class Gemm:
 
     @property
     def sides(self) -> tuple[Side, Side]:
-        return Side("lhs", self.row, self.space), Side("rhs", self.column, self.space)
+        patches = {self.pixels.side: self.pixels.patches} if self.pixels else {}
+        return (
+            Side("lhs", self.row, self.space, patches.get("lhs")),
+            Side("rhs", self.column, self.space, patches.get("rhs")),
+        )
+
+    @property
+    def patches(self) -> Patches | None:
+        return self.pixels.patches if self.pixels else None
+
+    @property
+    def title(self) -> str:
+        return "conv" if self.pixels else "matmul"
 
     def sum_type(self, width: int = 1) -> str:
         return ("" if dtypes.is_float(self.accumulator) else "u") + c_type(self.accumulator, width)

@@ -70,16 +70,14 @@ def launch(
 ) -> Plan:
     """A template's kernel with `items` to a work-group, and after a split the one that adds up the parts."""
     space = gemm.split_space(grid.splits) if grid.splits > 1 else gemm.space
-    kernel = Kernel(f"matmul_{template}_{grid.rows}x{grid.columns}", device, space, items)
+    kernel = Kernel(f"{gemm.title}_{template}_{grid.rows}x{grid.columns}", device, space, items)
     kernel.files += files
-    plan = kernel.plan(
-        f"matmul/{template}.mako", groups or grid.tiles(gemm), gemm=gemm, grid=grid, loaders="matrix.mako", **context
-    )
+    plan = kernel.plan(f"matmul/{template}.mako", groups or grid.tiles(gemm), gemm=gemm, grid=grid, **context)
     if grid.splits > 1:
         items = group_size(device)
         across = min(items, power_of_two_above(-(-gemm.columns // 4)))
         cover = Grid(items // across, 4 * across, grid.depth, band=1)
-        kernel = Kernel("matmul_sum_splits", device, space, items)
+        kernel = Kernel(f"{gemm.title}_sum_splits", device, space, items)
         plan += kernel.plan("matmul/sum_splits.mako", cover.tiles(gemm), gemm=gemm, grid=cover, splits=grid.splits)
         plan += Plan(temporaries={"partials": space.tensors["partials"]})
     return plan.renamed(**gemm.names)

@@ -7,6 +7,7 @@ import numpy as np
 from ...core.abilities import Abilities
 from ...core.chain import Chain, Value
 from ...core.desc import NumberDesc, TensorDesc
+from ...core.errors import Unsupported
 from ...core.layout import make_layout
 from ...core.plan import Plan
 from ...core.problems import elementwise as problems
@@ -29,6 +30,8 @@ def packed(
     subtract: bool = False,
 ) -> tuple[Plan, Gemm]:
     """Copy an operand into aligned runs of `dtype`, or into panels of so many lines; with `subtract`, less its zero."""
+    if gemm.sides[side == "rhs"].patches:
+        raise Unsupported(f"x would have to become {dtype}")
     source, rank = gemm.tensor(side), len(gemm.shape)
     line, depth = (rank - 3 if side == "lhs" else rank - 2), rank - 1
     inner = (line, depth) if depth_major or panel else (depth, line)
@@ -65,6 +68,7 @@ def with_line_sums(gemm: Gemm, device: Abilities, side: str) -> tuple[Plan, Gemm
         operands={"rhs": source, "dst": sums},
         names={"rhs": gemm.names["rhs"], "dst": name, "partials": f"partial_{name}"},
         chain=Chain(Value.of(NumberDesc(sums.dtype), sums.dtype), gemm.chain.real),
+        pixels=gemm.pixels if gemm.sides[1].patches else None,
     )
     plan = skinny.plan(ones_times_rhs, device) + Plan(temporaries={name: sums})
     return plan, gemm.with_operand("rhs_sums", sums, name)

@@ -18,6 +18,8 @@ _MAX_STAGES = 16
 _BOOKKEEPING_BYTES = 2 * _TENSOR_MAP_BYTES + 16 * _MAX_STAGES
 # By the number of multiplying warpgroups: the registers of a feeding work-item, and of a multiplying one.
 _REGISTERS = {2: (40, 232), 4: (32, 112)}
+_REGISTERS_WITH_PATCHES = {2: (72, 216), 4: (64, 104)}
+_MAX_PATCHES, _MAX_SUMS_WITH_PATCHES = 128, 128  # a tile's, and a work-item's
 
 # The model's constants, in cycles and bytes per cycle, measured on an H200.
 _CACHE_RATE, _MEMORY_RATE = 5500, 2300
@@ -56,9 +58,18 @@ class Tile(NamedTuple):
     def items(self) -> int:
         return 128 * (self.warpgroups * self.teams + 1)
 
-    @property
-    def registers(self) -> tuple[int, int] | None:
-        return _REGISTERS.get(self.warpgroups * self.teams) if self.rows * self.columns >= 128 * 128 else None
+    def registers(self, gemm: Gemm) -> tuple[int, int] | None:
+        budgets = _REGISTERS_WITH_PATCHES if gemm.patches else _REGISTERS
+        return budgets.get(self.warpgroups * self.teams) if self.rows * self.columns >= 128 * 128 else None
+
+    def suits(self, gemm: Gemm) -> bool:
+        lhs, rhs = gemm.sides
+        if self.loaded_rows and (gemm.rows > self.loaded_rows or not lhs.is_depth_major):
+            return False
+        sums = self.rows * self.columns // (128 * self.warpgroups)
+        return not gemm.patches or (
+            sums <= _MAX_SUMS_WITH_PATCHES and (self.columns if rhs.patches else self.rows) <= _MAX_PATCHES
+        )
 
     @property
     def _other_bytes(self) -> int:
@@ -99,7 +110,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
 def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
     lhs, choices = gemm.sides[0], []
     for tile in TILES:
-        if not tile.loaded_rows or (gemm.rows <= tile.loaded_rows and lhs.is_depth_major):
+        if tile.suits(gemm):
             whole = Grid(tile.rows, tile.columns, _DEPTH_BYTES // lhs.dtype.itemsize)
             choices += [(tile, whole), (tile, whole.filling(gemm, device.compute_units, 4 * whole.depth))]
     return choices
@@ -118,7 +129,7 @@ def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
     else:
         hidden = epilogue + area * _CONTENTION_CYCLES
         total = products + (waves - 1) * max(products, (products + hidden) / 2) + epilogue
-    streaming = sum(gemm.tensor(side.name).nbytes for side in gemm.sides) / _MEMORY_RATE
+    streaming = sum(gemm.space.tensors[side.name].nbytes for side in gemm.sides) / _MEMORY_RATE
     total = max(total, streaming) + min(total, streaming) / 16
     if grid.splits == 1:
         return total

@@ -17,7 +17,6 @@ from .sampler import Sampler
 
 _MAX_UNROLLED_TAPS = 32
 _MAX_TILE_TAPS = 9  # of a window that leaves registers for several rows of results
-_MAX_RUN_STRIDE = 4
 
 
 def whole(problem: Pool, device: Abilities) -> Plan:
@@ -35,8 +34,7 @@ def taps(problem: Pool, device: Abilities) -> Plan:
     moving = {dim: slide for dim, slide in enumerate(problem.slides, 2) if slide[:2] != (1, 1)}
     sampler = Sampler(problem.operands, moving, device)
     slides = dict(sorted((sampler.space.dim_of(dim), slide) for dim, slide in moving.items()))
-    if sampler.lanes_are_mapped and not (sampler.has_runs and slides[sampler.along].stride <= _MAX_RUN_STRIDE):
-        sampler.width = 1
+    sampler.fit_lanes(slides)
     count = math.prod(slide.size for slide in slides.values())
     return sampler.plan(
         "pool",

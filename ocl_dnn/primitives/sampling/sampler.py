@@ -1,4 +1,4 @@
-"""The kernel that pool, resample, pad and gather share: it walks dst, and reads src at other coordinates."""
+"""The kernel of pool, resample, pad, gather and direct convolution: it walks dst, and reads src at other places."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -16,20 +16,29 @@ from ...core.abilities import Abilities
 from ...core.chain import Chain
 from ...core.desc import OperandDesc, TensorDesc
 from ...core.plan import Plan
+from ...core.problems.sliding import Slide
 from .. import lanes
 
 _ROWS = 4  # vectors per work-item, which share coordinates and taps
+_MAX_RUN_STRIDE = 4
 _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
 
 class Sampler:
-    """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates."""
+    """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates.
+
+    The same goes for `weights`, if there are any.
+    """
 
     def __init__(self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities) -> None:
         tensors = {name: desc for name, desc in operands.items() if isinstance(desc, TensorDesc)}
         src, dst = tensors["src"], tensors["dst"]
-        shape = tuple(dst.shape[dim] if dim in mapped else extent for dim, extent in enumerate(src.shape))
-        space = collapse(dst.shape, {**tensors, "src": src._replace(shape=shape)}, keep=mapped)
+        stretched = {
+            name: desc._replace(shape=tuple(dst.shape[dim] if dim in mapped else n for dim, n in enumerate(desc.shape)))
+            for name, desc in tensors.items()
+            if name in ("src", "weights")
+        }
+        space = collapse(dst.shape, {**tensors, **stretched}, keep=mapped)
         self.space, self.device = replace(space, tensors=tensors), device
         self.extents = {space.dim_of(dim): src.shape[dim] for dim in sorted(mapped)}  # src's, by the space's dims
         self.along = space.innermost("dst")
@@ -45,6 +54,11 @@ class Sampler:
         digits = self.space.placements["src"][self.along]
         return self.device.is_cpu and [digit.stride for digit in digits] == [1]
 
+    def fit_lanes(self, slides: Mapping[int, Slide]) -> None:
+        """Give up vectors along a dim that a window slides over, unless `load_run` can bring them."""
+        if self.lanes_are_mapped and not (self.has_runs and slides[self.along].stride <= _MAX_RUN_STRIDE):
+            self.width = 1
+
     def plan(
         self,
         template: str,
@@ -52,13 +66,15 @@ class Sampler:
         *,
         dtype: np.dtype | None = None,
         max_rows: int | None = None,
+        across: int | None = None,
         lane_by_lane: bool = False,
         reach: int = 0,
         **context: Any,
     ) -> Plan:
         """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored."""
         space, device, src = self.space, self.device, self.space.tensors["src"]
-        across = next((digit.dim for digit in space.memory_order("dst") if digit.dim != self.along), None)
+        if across is None:
+            across = next((digit.dim for digit in space.memory_order("dst") if digit.dim != self.along), None)
         tile = {self.along: self.width}
         if across is None:
             rows = 1
@@ -79,6 +95,7 @@ class Sampler:
             sampler=self,
             walk=walk,
             points=[kernel.point(**{f"i{across}": row}) for row in range(rows)],
+            across=across,
             access=access,
             source=source,
             dtype=src.dtype if dtype is None else dtype,

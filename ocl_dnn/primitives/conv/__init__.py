@@ -1,0 +1,51 @@
+"""Convolution's implementations: matmul's own, on patches of the image, and loops over the taps for all the rest."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ...core.abilities import Abilities
+from ...core.chain import Chain
+from ...core.desc import TensorDesc
+from ...core.plan import Plan
+from ...core.problems.conv import Conv
+from ...core.problems.elementwise import Elementwise
+from .. import elementwise
+from ..choice import Implementations
+from ..matmul import GEMMS
+from ..windows import nested
+from . import direct, implicit
+from .copies import channels_last, copied
+from .task import Task, can_view, tasks
+
+Solver = Callable[[Task, Abilities], Plan]
+
+
+def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
+    results = [desc for desc in (problem.dst, *problem.chain.operands.values()) if isinstance(desc, TensorDesc)]
+    if not all(can_view(problem, desc) for desc in results):
+        return _with_chain_apart(solve, problem, device)
+    plan, names = Plan(), {}
+    for name, desc in problem.inputs.items():
+        if isinstance(desc, TensorDesc) and desc.layout.blocks and not (name == "a" and can_view(problem, desc)):
+            names[name] = f"plain_{name}"
+            plain = channels_last(desc.shape, desc.dtype)
+            plan += copied(name, desc, names[name], plain, device)
+            problem = replace(problem, **{name: plain})  # type: ignore[arg-type]
+    for place, task in enumerate(tasks(problem)):
+        plan += nested(solve(task, device), f"part{place}", task.operands).renamed(**names)
+    return plan
+
+
+def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:
+    """For blocks that cut across groups or pixels."""
+    chain, sums = problem.chain, channels_last(problem.dst.shape, problem.accumulator)
+    bare = replace(
+        problem, chain=Chain(chain.first, chain.real, dst_dtype=sums.dtype), dst=sums, bias_before_scale=False
+    )
+    rest = elementwise.fastest(Elementwise(chain, problem.dst, "conv_chain", sums), device)
+    return Plan(temporaries={"sums": sums}) + _plan(solve, bare, device).renamed(dst="sums") + rest.renamed(src="sums")
+
+
+_SOLVERS: dict[str, Solver] = {**{name: partial(implicit.plan, name) for name in GEMMS}, "direct": direct.plan}
+IMPLEMENTATIONS: Implementations = {name: partial(_plan, solve) for name, solve in _SOLVERS.items()}

@@ -1,0 +1,23 @@
+"""The temporaries that bring x and w into the order that a kernel reads."""
+
+import numpy as np
+
+from ...core.abilities import Abilities
+from ...core.desc import TensorDesc
+from ...core.layout import Layout, make_layout
+from ...core.plan import Plan
+from ...core.problems import elementwise as problems
+from .. import elementwise
+
+
+def laid_out(shape: tuple[int, ...], dtype: np.dtype, layout: Layout) -> TensorDesc:
+    return TensorDesc(shape, dtype, layout, layout.dense_strides(shape))
+
+
+def channels_last(shape: tuple[int, ...], dtype: np.dtype) -> TensorDesc:
+    return laid_out(shape, dtype, make_layout((0, *range(2, len(shape)), 1)[: len(shape)]))
+
+
+def copied(name: str, source: TensorDesc, new_name: str, target: TensorDesc, device: Abilities) -> Plan:
+    copy = elementwise.fastest(problems.copy(source, target), device) if target.size else Plan()
+    return copy.renamed(src=name, dst=new_name) + Plan(temporaries={new_name: target})

@@ -1,0 +1,54 @@
+"""Loops over the taps and a group's channels, on the sampler. It is the depthwise kernel, and takes any convolution."""
+
+import math
+
+from ...core.abilities import Abilities
+from ...core.layout import make_layout
+from ...core.plan import Plan
+from ...core.problems.sliding import Slide
+from ..sampling.sampler import Sampler
+from .copies import copied, laid_out
+from .task import Task
+
+_NAMES = {"a": "src", "b": "weights", "a_zero_point": "src_zero_point", "b_zero_point": "weights_zero_point"}
+_MAX_SHARED_TAPS = 11  # along the rows, where they are written out
+_MAX_UNROLLED_TAPS = 9
+
+
+def plan(task: Task, device: Abilities) -> Plan:
+    operands = {_NAMES.get(name, name): desc for name, desc in task.descs.items()}
+    names = {own: name for name, own in _NAMES.items()}
+    weights, dst, mapped = task.tensor("b"), task.tensor("dst"), [*task.spatial, task.input]
+    sampler, packing = Sampler(operands, mapped, device), Plan()
+    lanes = sampler.space.origins[sampler.along][-1]
+    if lanes not in mapped and weights.shape[lanes] > 1 and weights.strides[lanes] != 1:
+        channels = [0, task.output]
+        order = (*(dim for dim in range(len(dst.shape)) if dim not in channels), *channels)
+        operands["weights"] = packed = laid_out(weights.shape, weights.dtype, make_layout(order))
+        names["weights"] = "packed_b"
+        sampler, packing = Sampler(operands, mapped, device), copied("b", weights, "packed_b", packed, device)
+    by_dim = zip(mapped, [*task.slides, Slide(weights.shape[task.input], 1, 1, 0, 0)], strict=True)
+    slides = {sampler.space.dim_of(dim): slide for dim, slide in by_dim}
+    sampler.fit_lanes(slides)
+    *spatial, channel = slides
+    sharing = (dim for dim in reversed(spatial) if dim != sampler.along and 0 < slides[dim].size <= _MAX_SHARED_TAPS)
+    across = next(sharing, None)
+    taps = math.prod(slides[dim].size for dim in spatial)
+    kernel = sampler.plan(
+        "conv",
+        task.problem.chain,
+        dtype=task.problem.accumulator,
+        across=across,
+        max_rows=1 if across is None else None,
+        reach=max(
+            s.stride * (dst.shape[dim] + 8) + s.span + abs(s.before)
+            for dim, s in zip(task.spatial, task.slides, strict=True)
+        ),
+        operands=operands,
+        slides=slides,
+        channel=channel,
+        unrolled=[
+            dim for dim, slide in slides.items() if slide.size == 1 or (dim != channel and taps <= _MAX_UNROLLED_TAPS)
+        ],
+    )
+    return packing + kernel.renamed(**names)

@@ -1,0 +1,119 @@
+## Loaders for an operand whose lines are patches of an image; see primitives/matmul/pixels.py.
+## An element is a patch plus a tap. The first follows from the line alone, and the second from the depth.
+<%!
+    from ocl_dnn.codegen.access import Access, offset_macro
+    from ocl_dnn.codegen.conversions import widened
+%>
+<%namespace name="matrix" file="matrix.mako"/>
+
+<%def name="spots(side)">\
+<%
+    patches, pointer = side.patches, f"global const {c.c_type(side.dtype)} *"
+    sweeps = list(enumerate(patches.sweeps))[::-1]
+    checked = [dim for dim, sweep in sweeps if sweep.leaves]
+    tapped = [(dim, sweep) for dim, sweep in sweeps if sweep.slide.size > 1]
+    inside = [f"patch.place{dim} + tap.place{dim} < {kernel.size(f'image_extent{dim}', patches.sweeps[dim].extent)}" for dim in checked]
+
+    def stride(dim):
+        return kernel.size(f"image_stride{dim}", patches.sweeps[dim].stride)
+%>\
+## Splits the lowest digit off `rest`.
+<%def name="digit(name, count)">\
+    above = ${kernel.quotient("rest", name, count)};
+    digit = rest - above * ${kernel.size(name, count)};
+    rest = above;
+</%def>\
+// Unsigned, so that places in the padding may wrap. A tap's `count` is how many of its channels exist.
+typedef struct { uindex_t ${", ".join(["offset", *(f"place{dim}" for dim in checked)])}; int count; } spot_t;
+
+// Lines past the end repeat the last one.
+INLINE spot_t patch_at(const args_t *a, point_t corner, index_t line) {
+    const point_t at = ${matrix.element(side, "0", "0")};
+    spot_t patch = {${offset_macro(kernel, side.name)}(a, at)};
+    uindex_t rest = min(line, ${kernel.extent(side.line)} - 1), above, digit, place;
+% for dim, sweep in sweeps:
+${digit(f"results{dim}", sweep.results)}\
+    place = digit * ${kernel.size(f"step{dim}", sweep.slide.stride)} - ${kernel.size(f"before{dim}", sweep.slide.before)};
+    patch.offset += place * ${stride(dim)};
+  % if dim in checked:
+    patch.place${dim} = place;
+  % endif
+% endfor
+    patch.offset += rest * ${kernel.size("image_stride", patches.image_stride)};
+    return patch;
+}
+
+INLINE spot_t tap_at(const args_t *a, index_t depth, int most) {
+    uindex_t rest = depth, above, digit, place;
+${digit("pitch", patches.pitch)}\
+    spot_t tap = {digit};
+    tap.count = depth < ${kernel.extent(gemm.depth)} ? clamp(${kernel.size("channels", patches.channels)} - (index_t)digit, (index_t)0, (index_t)most) : 0;
+% for dim, sweep in tapped:
+  % if dim == tapped[-1][0]:
+    digit = rest;
+  % else:
+${digit(f"taps{dim}", sweep.slide.size)}\
+  % endif
+    place = digit * ${kernel.size(f"dilation{dim}", sweep.slide.dilation)};
+    tap.offset += place * ${stride(dim)};
+  % if dim in checked:
+    tap.place${dim} = place;
+  % endif
+% endfor
+    return tap;
+}
+
+INLINE bool is_in_image(const args_t *a, spot_t patch, spot_t tap) { return ${" & ".join(f"({test})" for test in inside) or "true"}; }
+
+INLINE ${pointer}spot_address(const args_t *a, spot_t patch, spot_t tap) {
+    ${pointer}address = ${kernel.buffer(side.name)} + (index_t)(patch.offset + tap.offset);
+    return ${f"is_in_image(a, patch, tap) ? address : {kernel.buffer('filler', patches.filler)}" if patches.filler else "address"};
+}
+
+INLINE int spot_count(const args_t *a, spot_t patch, spot_t tap) {
+    return ${"tap.count" if patches.filler else "is_in_image(a, patch, tap) ? tap.count : 0"};
+}
+</%def>
+
+<%def name="values(side, width)">\
+<%
+    sums, bits, size = gemm.sum_type(width), c.c_type(side.dtype, width), gemm.accumulator.itemsize
+    shifted = f"{side.name}_zero_point" in gemm.operands
+%>\
+${spots(side)}
+INLINE ${sums} load_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth) {
+    const spot_t patch = patch_at(a, corner, line), tap = tap_at(a, depth, ${width});
+    const ${c.signed_type(size)} count = spot_count(a, patch, tap);
+    const ${bits} bits = count ? *(global const ${bits} *)spot_address(a, patch, tap) : (${bits})0;
+    const ${sums} values = as_${sums}(${widened(kernel, "bits", side.dtype, gemm.accumulator, width)});
+% if shifted:
+    const point_t at = corner;
+    return ${c.lane_numbers(size, width)} < count ? values - ${matrix.zero_point(side.name, Access(kernel, gemm.depth, width))} : (${sums})0;
+% elif side.patches.channels % width:
+    return ${c.lane_numbers(size, width)} < count ? values : (${sums})0;
+% else:
+    return values;
+% endif
+}
+</%def>
+
+<%def name="address(side)">\
+${spots(side)}
+INLINE global const ${c.c_type(side.dtype)} *${side.name}_address(const args_t *a, point_t corner, index_t line, index_t depth) {
+    return spot_address(a, patch_at(a, corner, line), tap_at(a, depth, 0));
+}
+</%def>
+
+<%def name="chunks(side)">\
+${spots(side)}
+INLINE void copy_chunk(const args_t *a, spot_t patch, spot_t tap, copies_t *copies, local uchar *scratch, uint offset) {
+    copy_async(copies, scratch, offset, spot_address(a, patch, tap), spot_count(a, patch, tap) * ${side.dtype.itemsize});
+}
+
+INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth, bool is_inside,
+                      copies_t *copies, local uchar *scratch, uint offset, uint4 *held) {
+    copy_chunk(a, patch_at(a, corner, line), tap_at(a, depth, ${16 // side.dtype.itemsize}), copies, scratch, offset);
+}
+
+INLINE void settle_${side.name}(local uchar *scratch, uint offset, const uint4 *held) {}
+</%def>

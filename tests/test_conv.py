@@ -1,0 +1,126 @@
+"""Convolution and its transpose. The shapes of one case share their kernels, which are slow to build."""
+
+import numpy as np
+import pytest
+from conv_support import operands
+from support import assert_close, check, on, random
+
+import ocl_dnn as dnn
+from ocl_dnn import post
+
+RELU = post.eltwise("relu")
+
+
+def agrees(name, *args, **options):
+    assert_close(getattr(dnn, name)(*args, **options), getattr(dnn.reference, name)(*args, **options))
+
+
+@on("cpu", "nvidia")
+def test_pixels_and_channels_around_a_tile(engine):
+    dtype = np.float32 if engine.abilities.is_cpu else np.float16
+    for images, height, width, inputs, outputs in (1, 9, 7, 24, 56), (2, 4, 8, 32, 64), (1, 5, 13, 40, 72):
+        x, w = operands((images, inputs, height, width), (outputs, inputs, 3, 3), dtype, "nhwc")
+        chain = [post.binary("add", dnn.asarray(random((images, outputs, height, width), dtype), layout="nhwc")), RELU]
+        ran = check("conv", x, w, random((outputs,)), padding=1, post_ops=chain)
+        assert ran[-2:] == ["tiled", "direct"] and len(ran) > 2
+
+
+@on("cpu", "nvidia")
+def test_a_first_layer_keeps_nan_inside_its_windows(engine):
+    x, w = operands((2, 3, 19, 17), (24, 3, 7, 7), np.float16)
+    x = x.numpy()
+    x[1, 0, 9, 8] = np.nan
+    check("conv", x, w, stride=2, padding=3)
+
+
+@on("nvidia")
+def test_bytes_with_zero_points_are_exact_at_the_border(engine):
+    x, w = operands((2, 20, 9, 7), (24, 20, 3, 2), np.uint8, "nhwc", np.int8)
+    ran = check(
+        "conv", x, w, padding=((2, 0), 1), dilation=(2, 1), x_zero_point=201, w_zero_point=random((24,), np.int8)
+    )
+    assert "mma" in ran
+
+
+@on("cpu")
+def test_a_quantised_layer_in_groups_over_three_dims(engine):
+    x, w = operands((1, 18, 4, 5, 3), (20, 9, 2, 3, 1), np.int8, "ndhwc")
+    options = {"scale": abs(random((20,))) / 1e4, "x_zero_point": np.int8([-5]), "groups": 2, "stride": (1, 2, 2)}
+    chain = [RELU, post.quantize(0.1, 3)]
+    assert "cpu" in check(
+        "conv", x, w, random((20,), np.int32), padding="same", post_ops=chain, dtype=np.uint8, tolerance=1, **options
+    )
+
+
+@on("cpu", "gpu")
+@pytest.mark.parametrize(("layout", "stride"), [("nChw8c", 1), ("nchw", 2), ("nhwc", 2)])
+def test_depthwise(engine, layout, stride):
+    for height, width in (9, 19), (7, 37):
+        x, w = operands((2, 20, height, width), (20, 1, 3, 3), layout=layout)
+        assert check("conv", x, w, random((20,)), stride, 1, groups=20, post_ops=[RELU]) == ["direct"]
+
+
+@on("cpu")
+def test_a_transposed_convolution_whose_phases_differ(engine):
+    x, w = operands((2, 20, 11), (20, 12, 7), layout="nwc")
+    chain = [post.binary("add", random((2, 1, 44)))]
+    assert "cpu" in check("conv_transpose", x, w, random((24,)), 4, [(1, 2)], groups=2, post_ops=chain)
+
+
+def test_a_transposed_convolution_leaves_the_bias_between_its_taps():
+    y = dnn.conv_transpose(np.float32([[[1, 2]]]), np.float32([[[1, 10]]]), 0.5, stride=4, dilation=2, output_padding=1)
+    assert y.numpy().tolist() == [[[1.5, 0.5, 10.5, 0.5, 2.5, 0.5, 20.5, 0.5]]]
+
+
+def test_a_window_as_wide_as_the_stride_is_one_launch():
+    x, w = operands((2, 16, 5, 3), (16, 24, 2, 2), layout="nhwc")
+    program = dnn.compile(lambda x: dnn.conv_transpose(x, w, stride=2), x)
+    assert len(program.kernels) == 1
+    assert_close(program(x), dnn.reference.conv_transpose(x, w, stride=2))
+
+
+def test_an_operand_of_the_chain_follows_the_batch():
+    chain = [post.binary("add", np.float32([10, 20]).reshape(2, 1, 1))]
+    y = dnn.conv(np.zeros((2, 2, 2), np.float32), np.ones((2, 2, 1), np.float32), post_ops=chain)
+    assert y.numpy().reshape(2, 4).tolist() == [[10] * 4, [20] * 4]
+
+
+def test_the_padding_of_a_block_stays_out_of_the_sums():
+    ones = dnn.asarray(np.ones((1, 3, 1, 1), np.float32), layout="nChw4c")
+    y = dnn.conv(dnn.binary(ones, ones, "div"), np.ones((1, 3, 1, 1), np.float32))
+    assert y.raw().view(np.float32).tolist() == [3, 0, 0, 0]
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nChw16c"])
+def test_groups_with_more_outputs_than_inputs(layout):
+    x = dnn.asarray(np.float32([1, 2, 3, 4]).reshape(1, 4, 1, 1), layout=layout)
+    assert dnn.conv(x, np.ones((16, 2, 1, 1), np.float32), groups=2).numpy().ravel().tolist() == [3] * 8 + [7] * 8
+
+
+def test_empty_tensors():
+    agrees("conv", np.zeros((0, 2, 4), np.float32), random((3, 2, 3)))
+    agrees("conv", np.zeros((2, 0, 4), np.float32), np.zeros((3, 0, 3), np.float32), random((3,)))
+
+
+@pytest.mark.parametrize(
+    ("name", "w_shape", "options", "message"),
+    [
+        ("conv", (6, 4, 3), {}, "as many dims"),
+        ("conv", (6, 3, 3, 3), {}, "x has 4 channels"),
+        ("conv", (5, 2, 3, 3), {"groups": 2}, "groups is 2"),
+        ("conv", (6, 4, 3, 3), {"dilation": 3}, r"spans \(7, 7\)"),
+        ("conv", (6, 4, 3, 3), {"stride": 0}, "stride is 0"),
+        ("conv", (6, 4, 0, 3), {}, "is 0"),
+        ("conv", (6, 4, 3, 3), {"bias": np.zeros(4)}, "bias has shape"),
+        ("conv", (6, 4, 3, 3), {"x_zero_point": 256}, "from 0 to 255"),
+        ("conv", (6, 4, 3, 3), {"x_zero_point": np.uint8([1, 2])}, "one value"),
+        ("conv", (6, 4, 3, 3), {"w_zero_point": 0.5}, "must be an integer"),
+        ("conv_transpose", (6, 4, 3, 3), {}, "x has 4 channels"),
+        ("conv_transpose", (4, 6, 3, 3), {"output_padding": 1}, "less than the stride"),
+        ("conv_transpose", (4, 6, 3, 3), {"padding": 4}, "leaves nothing"),
+    ],
+)
+def test_bad_calls(name, w_shape, options, message):
+    for library in dnn, dnn.reference:
+        with pytest.raises(dnn.InvalidArgument, match=message):
+            getattr(library, name)(np.zeros((1, 4, 5, 5), np.uint8), np.zeros(w_shape, np.int8), **options)
