@@ -160,3 +160,14 @@ INLINE reals hardswish_slope(reals x, real alpha, real beta) {
 INLINE reals round_forward(reals x) { return round_real(x); }
 
 INLINE reals round_slope(reals x) { return 0; }
+
+INLINE reals erf_forward(reals x) { return erf_real(x); }
+
+INLINE reals sign_forward(reals x) { return pass_nan(x, abs_slope(x)); }
+
+INLINE reals div_trunc_real(reals a, reals b) { return trunc(div_real(a, b)); }
+
+INLINE reals mod_real(reals a, reals b) {
+    const reals rest = fmod(a, b);
+    return rest == 0 ? copysign(rest, b) : ((rest < 0) != (b < 0) ? rest + b : rest);
+}

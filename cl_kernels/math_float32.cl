@@ -191,6 +191,18 @@ INLINE reals normal_cdf(reals x) {
     return x < 0.0f ? tail : 1.0f - tail;
 }
 
+// The polynomial covers |x| < 0.8, where the tail's difference from 1 would lose bits.
+INLINE reals erf_real(reals x) {
+    const reals size = fabs(x), square = x * x;
+    reals p = fma(square, (reals)-0.000657801109f, (reals)0.00509226555f);
+    p = fma(p, square, (reals)-0.0268250443f);
+    p = fma(p, square, (reals)0.112832189f);
+    p = fma(p, square, (reals)-0.376126111f);
+    p = fma(p, square, (reals)0.128379166f);
+    const reals far = fma(normal_cdf(size * -M_SQRT2_F), (reals)-2.0f, (reals)1.0f);
+    return size < 0.8f ? fma(p, x, x) : copysign(far, x);
+}
+
 // C's pow, for a size of at least +0 and a constant exponent other than 0.
 INLINE reals pow_real(reals size, float exponent) {
     if (exponent > 8.0f || exponent < -8.0f) return pow(size, (reals)exponent);

@@ -1,11 +1,13 @@
-"""The 13 binary operations, on floats at their edges and on integers, exactly."""
+"""The binary operations, on floats at their edges and on integers, exactly."""
+
+import operator
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from support import assert_close, check, random
 
 import ocl_dnn as dnn
-from ocl_dnn.core.chain import BINARY_ALGS
 
 UFUNCS = {
     "add": np.add,
@@ -22,13 +24,21 @@ UFUNCS = {
     "ne": np.not_equal,
     "prelu": lambda x, slope: np.where(x > 0, x, np.where((slope == 0) & (x == -np.inf), 0, slope * x)),
 }
+ON_INTEGERS = {
+    "div_trunc": lambda a, b: b and int(Fraction(a, b)),
+    "mod": lambda a, b: b and a % b,
+    "fmod": lambda a, b: b and a - b * int(Fraction(a, b)),
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+}
 
 
 def all_pairs(values):
     return [side.ravel() for side in np.meshgrid(values, values)]
 
 
-@pytest.mark.parametrize("alg", BINARY_ALGS)
+@pytest.mark.parametrize("alg", UFUNCS)
 def test_floats_give_numpys_values(alg):
     a, b = all_pairs(np.float32([np.nan, np.inf, -np.inf, 0, 1, -1, 3, 3e38, *random((24,))]))
     with np.errstate(all="ignore"):
@@ -40,7 +50,7 @@ def test_floats_give_numpys_values(alg):
 @pytest.mark.parametrize(
     ("dtype", "alg"),
     [
-        *((np.int32, alg) for alg in BINARY_ALGS if alg != "div"),
+        *((np.int32, alg) for alg in UFUNCS if alg != "div"),
         *((dtype, alg) for dtype in (np.int8, np.uint8, np.int64) for alg in ("add", "sub", "mul")),
     ],
 )
@@ -51,6 +61,25 @@ def test_integers_are_exact_and_saturate(dtype, alg):
     want = want if want.dtype == bool else np.clip(want, low, high).astype(dtype)
     assert_close(dnn.binary(a, b, alg), want)
     assert_close(dnn.reference.binary(a, b, alg), want)
+
+
+@pytest.mark.parametrize(("alg", "dtype"), list(zip(ON_INTEGERS, [np.int64, np.int32, np.int8] * 2, strict=True)))
+def test_integer_divisions_and_bits(alg, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    a, b = all_pairs(np.array([low, low + 1, -7, -1, 0, 1, 3, high // 3, high], dtype))
+    want = np.array([min(ON_INTEGERS[alg](int(x), int(y)), high) for x, y in zip(a, b, strict=True)], dtype)
+    assert_close(dnn.binary(a, b, alg), want)
+    assert_close(dnn.reference.binary(a, b, alg), want)
+
+
+@pytest.mark.parametrize("alg", ["pow", "div_trunc", "mod", "fmod"])
+def test_powers_and_divisions_of_floats(alg):
+    assert check("binary", *all_pairs(np.float32([np.nan, np.inf, -np.inf, 0, 1, -1, 3, *random((12,))])), alg)
+
+
+def test_floats_have_no_bits():
+    with pytest.raises(dnn.InvalidArgument, match="xor takes integers and bools"):
+        dnn.binary(np.int32([1]), 1.5, "xor", dtype=np.int32)
 
 
 def test_an_exact_quotient_is_exact(engine):

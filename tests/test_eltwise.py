@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support import assert_close, random
+from support import ON_GPU, assert_close, check, random
 
 import ocl_dnn as dnn
-from ocl_dnn.core.eltwise import DEFAULTS, GRADIENT_FROM_DST
+from ocl_dnn.core.eltwise import C_FUNCTIONS, DEFAULTS, FORWARD_ONLY, GRADIENT_FROM_DST
 
 NAN, INF = np.nan, np.inf
 PARAMETERS = {
@@ -18,7 +18,7 @@ PARAMETERS = {
     "soft_relu": [(), (-2,)],
     "swish": [(), (1.702,)],
 }
-FUNCTIONS = [(alg, *parameters) for alg in DEFAULTS for parameters in PARAMETERS.get(alg, [()])]
+FUNCTIONS = [(alg, *values) for alg in DEFAULTS if alg not in FORWARD_ONLY for values in PARAMETERS.get(alg, [()])]
 
 
 def sweep():
@@ -52,9 +52,19 @@ def assert_accurate(got, want, alg):
     assert not wrong.any(), f"at {X[wrong][:5]}: {got[wrong][:5]}, not {want[wrong][:5]}"
 
 
-@pytest.mark.parametrize("function", FUNCTIONS, ids=str)
+@pytest.mark.parametrize("function", [*FUNCTIONS, ("erf",), ("sign",)], ids=str)
 def test_forward(each_math, function):
     assert_accurate(dnn.eltwise(X, *function), dnn.reference.eltwise(X, *function), function[0])
+
+
+@pytest.mark.parametrize("alg", C_FUNCTIONS if ON_GPU else C_FUNCTIONS[::5])
+def test_the_functions_of_c(alg):
+    assert check("eltwise", np.float32([*3 * random((200,)), 0, INF, -INF, NAN]), alg)
+
+
+def test_a_forward_only_function_has_no_gradient():
+    with pytest.raises(dnn.InvalidArgument, match="sin runs forward only"):
+        dnn.eltwise_backward(X, "sin", src=X)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=str)

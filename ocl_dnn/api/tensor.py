@@ -108,6 +108,10 @@ class Tensor(View):
         copy = self._copy(plain_layout(self.ndim))
         return Tensor(dense_desc(target, self.dtype), copy.storage, self.engine, is_reshaped_copy=True)
 
+    def broadcast_to(self, shape: Any) -> "Tensor":
+        """A view that repeats the values to fill `shape`, as in NumPy."""
+        return self._view(views.broadcast(self.desc, shape))
+
     def item(self) -> Any:
         if self.size != 1:
             raise InvalidArgument(f"a Tensor of shape {self.shape} is not a single value")

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core import dtypes
-from ..core.chain import Chain, Stage, Step
+from ..core.chain import DIVISIONS, Chain, Stage, Step
 from ..core.desc import NumberDesc
-from ..core.eltwise import CLIPS
+from ..core.eltwise import C_FUNCTIONS, CLIPS
 from . import conversions
 from .access import Access
 from .syntax import c_type, literal
 
-_OPERATORS = {"add": "+", "sub": "-", "mul": "*"}
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _COMPARISONS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<", "eq": "==", "ne": "!="}
 _SATURATING = {"add": "add_sat({}, {})", "sub": "sub_sat({}, {})", "mul": "mad_sat({}, {}, ({vector})0)"}
 _EARLY_LOADS = 4  # large operands fetched ahead of all arithmetic, so that their latencies overlap
@@ -85,6 +85,8 @@ class Epilogue:
 def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands: str) -> str:
     parameters = "".join(f", {literal(parameter, dtype)}" for parameter in stage.parameters)
     match stage.kind, operands:
+        case "eltwise", () if stage.alg in C_FUNCTIONS:
+            return f"{stage.alg}({v})"
         case "eltwise", ():
             return f"{'clip' if stage.alg in CLIPS else stage.alg}_forward({v}{parameters})"
         case "gradient" | "gradient_from_dst", (saved,):
@@ -98,7 +100,9 @@ def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands
             return f"{scale} * ({v} - {zero_point})"
         case "quantize", (scale, zero_point):
             return f"fma({v}, quotient(1, {scale}), {zero_point})"
-    if stage.alg in ("min", "max", "prelu", "div"):
+    if stage.alg in ("pow", "fmod"):
+        return f"{stage.alg}({v}, {operands[0]})"
+    if stage.alg in ("min", "max", "prelu", "div", "div_trunc", "mod"):
         return f"{stage.alg}_real({v}, {operands[0]})"
     return _binary(stage.alg, dtype, vector, v, operands[0])
 
@@ -125,6 +129,10 @@ def _integer_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operan
             return binary("mul", v, v)
         case "round":
             return v
+        case "sign":
+            return f"clamp({v}, ({vector})-1, ({vector})1)"
+        case alg if alg in DIVISIONS:
+            return f"{alg.upper()}_INTEGER({v}, {others[0]})"
         case "min" | "max":
             return f"{stage.alg}({v}, {others[0]})"
     return binary(stage.alg, v, others[0])
@@ -133,6 +141,6 @@ def _integer_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operan
 def _binary(alg: str, dtype: np.dtype, vector: str, a: str, b: str) -> str:
     if alg in _COMPARISONS:
         return f"{a} {_COMPARISONS[alg]} {b} ? ({vector})1 : ({vector})0"
-    if dtype == dtypes.S64:
+    if dtype == dtypes.S64 and alg in _SATURATING:
         return _SATURATING[alg].format(a, b, vector=vector)
     return f"({a} {_OPERATORS[alg]} {b})"

@@ -102,7 +102,7 @@ class Kernel:
         needed = {"args_t", *library.words("\n".join([body, *self.defines.values()]))}
         functions = library.used((library.paragraph(text) for _, text in self._functions.values()), needed)
         math_files = [f"math_{self.real[0].name}.cl", "activations.cl"] if self.real else []
-        files = ["vectors.cl", "conversions.cl", *math_files, *self.files]
+        files = ["vectors.cl", "integers.cl", "conversions.cl", *math_files, *self.files]
         shared = library.used((part for file in files for part in library.read(file, self.device.inline_ptx)), needed)
         declared = [*(self.real or ())[:1], *(desc.dtype for desc in self._buffers.values())]
         declared += [scalar.dtype for scalar in self._scalars.values()]

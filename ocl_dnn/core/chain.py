@@ -16,7 +16,9 @@ MAX_POST_OPS = 64
 MAX_POST_OPS_WITH_TENSORS = 32
 
 COMPARISONS = ("ge", "gt", "le", "lt", "eq", "ne")
-BINARY_ALGS = ("add", "sub", "mul", "div", "min", "max", *COMPARISONS, "prelu")
+DIVISIONS = ("div_trunc", "mod", "fmod")  # those that are exact on integers
+BITWISE = ("and", "or", "xor")
+BINARY_ALGS = ("add", "sub", "mul", "div", "min", "max", *COMPARISONS, "prelu", "pow", *DIVISIONS, *BITWISE)
 # What each kind of stage calls its operands.
 ROLES = {
     "eltwise": (),
@@ -115,6 +117,8 @@ class Chain:
             bounds = [part.bounds for part in involved if part.bounds]
             reached = _reached(stage, bounds) if len(bounds) == len(involved) else None
             if reached is None:
+                if stage.alg in BITWISE:
+                    raise InvalidArgument(f"{stage.alg} takes integers and bools, but one of its sides is a float")
                 value = Value(self.real)
             else:
                 holds_all = Value.integer(*reached, *(bound for pair in bounds for bound in pair))
@@ -151,10 +155,16 @@ def _reached(stage: Stage, bounds: Sequence[tuple[int, int]]) -> list[int] | Non
         return [*terms, *(value + term for value in values for term in terms)]
     if stage.kind == "where":
         return [*values, *bounds[2]]
-    if stage.kind != "binary" or stage.alg == "div":
+    if stage.kind != "binary" or stage.alg in ("div", "pow"):
         return None
     if stage.alg in COMPARISONS:
         return [0, 1]
+    largest = max(max(-low, high) for low, high in bounds)
+    if stage.alg in DIVISIONS:
+        return [-largest, largest]
+    if stage.alg in BITWISE:
+        limit = 1 << max(bound.bit_length() if bound >= 0 else (~bound).bit_length() for bound in (*values, *bounds[1]))
+        return [0 if min(values[0], bounds[1][0]) >= 0 else -limit, limit - 1]
     pairs = [(value, operand) for value in values for operand in bounds[1]]
     return {
         "add": [a + b for a, b in pairs],
@@ -177,4 +187,4 @@ def _reached_by_function(stage: Stage, low: int, high: int) -> list[int] | None:
         scaled = [low * constants[0], high * constants[0]]
         return [low, high, *constants, *scaled, *(value + sum(constants[1:]) for value in scaled)]
     largest = max(-low, high)
-    return {"abs": [0, largest], "square": [0, largest**2], "round": [low, high]}.get(stage.alg)
+    return {"abs": [0, largest], "square": [0, largest**2], "round": [low, high], "sign": [-1, 1]}.get(stage.alg)

@@ -6,6 +6,12 @@ from . import checks
 from .errors import InvalidArgument
 
 _REQUIRED = None
+# Functions that C and OpenCL C know by these names.
+C_FUNCTIONS = (
+    *("ceil", "floor", "trunc", "expm1", "log1p"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"),
+)
+FORWARD_ONLY = ("erf", "sign", *C_FUNCTIONS)
 # Each algorithm's defaults for alpha and beta, as far as it takes them.
 DEFAULTS: dict[str, tuple[float | None, ...]] = {
     "abs": (),
@@ -29,6 +35,7 @@ DEFAULTS: dict[str, tuple[float | None, ...]] = {
     "square": (),
     "swish": (1.0,),
     "tanh": (),
+    **dict.fromkeys(FORWARD_ONLY, ()),
 }
 GRADIENT_FROM_DST = ("clip_v2", "elu", "exp", "logistic", "relu", "sqrt", "tanh")
 CLIPS = ("clip", "clip_v2")

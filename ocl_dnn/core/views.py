@@ -60,6 +60,21 @@ def spread(desc: TensorDesc, places: Sequence[int], rank: int) -> TensorDesc:
     return rearranged(desc, dims)
 
 
+def broadcast(desc: TensorDesc, shape: Any) -> TensorDesc:
+    """A view that repeats the tensor to fill `shape`, by strides of zero."""
+    _refuse_compensated(desc)
+    target = as_shape(shape)
+    check_rank(target)
+    extents = zip(reversed(desc.shape), reversed(target), strict=False)
+    if len(desc.shape) > len(target) or any(own not in (1, extent) for own, extent in extents):
+        raise InvalidArgument(f"cannot broadcast {desc.shape} to {target}")
+    if desc.layout.blocks:
+        raise InvalidArgument(f"the blocked layout {desc.layout} cannot be broadcast; reorder it first")
+    wide = spread(desc, range(len(target)), len(target))
+    strides = (stride if own == extent else 0 for own, extent, stride in zip(wide.shape, target, wide.strides, strict=True))
+    return wide._replace(shape=target, strides=tuple(strides))
+
+
 def split(desc: TensorDesc, dim: int, count: int) -> TensorDesc:
     """A view with a dim that has no blocks as two: `count` pieces, and the place in a piece. Extent 1 stays 1."""
     dims: list[tuple[int | None, int, int]] = list(zip(itertools.count(), desc.shape, desc.strides))

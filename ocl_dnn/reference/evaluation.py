@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ..core import dtypes
-from ..core.chain import Stage, unpack
+from ..core.chain import DIVISIONS, Stage, unpack
 from ..core.desc import NUMBER_TYPES, dense_desc, describe_number
 from ..core.eltwise import CLIPS
 from ..core.problems.base import Call, Problem, operand_name
@@ -27,6 +27,13 @@ _BINARY: dict[str, Callable[..., np.ndarray]] = {
     "lt": np.less,
     "eq": np.equal,
     "ne": np.not_equal,
+    "pow": np.power,
+    "div_trunc": lambda a, b: np.trunc(a / b),
+    "mod": np.mod,
+    "fmod": np.fmod,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
 }
 
 
@@ -153,6 +160,8 @@ def _integer_stage(stage: Stage, dtype: np.dtype, value: np.ndarray, operands: l
         result = np.where(others[0] != 0, v, others[1])
     elif stage.alg in ("relu", "prelu"):
         result = np.where(v > 0, v, v * [*others, *constants][0])
+    elif stage.alg in DIVISIONS:
+        result = _integer_division(stage.alg, v, others[0])
     elif stage.kind == "binary":
         result = _BINARY[stage.alg](v, others[0]).astype(exact)
     elif stage.alg in CLIPS:
@@ -160,6 +169,12 @@ def _integer_stage(stage: Stage, dtype: np.dtype, value: np.ndarray, operands: l
     elif stage.alg == "linear":
         result = saturated(v * constants[0]) + constants[1]
     else:
-        result = {"abs": abs(v), "square": v * v, "round": v}[stage.alg]
+        result = {"abs": abs(v), "square": v * v, "round": v, "sign": np.sign(v)}[stage.alg]
     shape = np.broadcast_shapes(value.shape, *(operand.shape for operand in operands))
     return saturated(result).astype(np.int64).reshape(shape)
+
+
+def _integer_division(alg: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    divisor = np.where(b == 0, 1, b)
+    quotient = a // divisor if alg == "mod" else abs(a) // abs(divisor) * np.sign(a) * np.sign(divisor)
+    return np.where(b == 0, 0, quotient if alg == "div_trunc" else a - quotient * divisor)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core.eltwise import C_FUNCTIONS
+
 Array = np.ndarray
 _erfc = np.vectorize(math.erfc, otypes=[np.float64])
 _GELU_C, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
@@ -63,6 +65,9 @@ FORWARD: dict[str, Callable[..., Array]] = {
     "square": np.square,
     "swish": lambda x, alpha: times(_logistic(times(alpha, x)), x),
     "tanh": np.tanh,
+    "erf": np.vectorize(math.erf, otypes=[np.float64]),
+    "sign": np.sign,
+    **{name: getattr(np, name) for name in C_FUNCTIONS},
 }
 
 SLOPE: dict[str, Callable[..., Array]] = {

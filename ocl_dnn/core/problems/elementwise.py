@@ -9,7 +9,7 @@ import numpy as np
 from .. import checks, dtypes
 from ..chain import BINARY_ALGS, COMPARISONS, Stage, Value
 from ..desc import Compensation, NumberDesc, OperandDesc, TensorDesc
-from ..eltwise import GRADIENT_FROM_DST, as_function
+from ..eltwise import FORWARD_ONLY, GRADIENT_FROM_DST, as_function
 from ..errors import InvalidArgument
 from .base import Call, Problem, chain_and_dst, required, same_shape, takes
 
@@ -45,6 +45,8 @@ def eltwise(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise:
 def eltwise_backward(call: Call, alg: Any, alpha: Any, beta: Any) -> Elementwise:
     diff_dst, src, dst = required("diff_dst", call.inputs[0]), *call.inputs[1:]
     function = as_function(alg, alpha, beta)
+    if function.alg in FORWARD_ONLY:
+        raise InvalidArgument(f"{function.alg} runs forward only")
     if (src is None) == (dst is None):
         raise InvalidArgument("eltwise_backward needs exactly one of src= and dst=")
     if dst is not None and function.alg not in GRADIENT_FROM_DST:
