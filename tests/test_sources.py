@@ -17,7 +17,9 @@ from ocl_dnn.primitives import Refusals, plans
 
 PORTABLE = replace(AMPERE, nvidia_sm=0, portable=True, fp64=False)
 FUNCTIONS = {alg: ("alpha=0.5", "beta=2.5")[: len(defaults)] for alg, defaults in DEFAULTS.items()}
-EVERY_FUNCTION = ",".join(":".join([alg, *("0.5", "2.5")[: len(words)]]) for alg, words in FUNCTIONS.items() if alg not in C_FUNCTIONS)
+EVERY_FUNCTION = ",".join(
+    ":".join([alg, *("0.5", "2.5")[: len(words)]]) for alg, words in FUNCTIONS.items() if alg not in C_FUNCTIONS
+)
 UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 
 CONVERSIONS = [
@@ -33,7 +35,11 @@ OTHERS = [
     ("lrn", ["2x32x9x9", "beta=0.6"], {}),
     ("lrn_backward", ["2x32x9x9:float16:nhwc"], {}),
 ]
-GRADIENTS = [("eltwise_backward", ["64", f"alg={alg}", *words], {}) for alg, words in FUNCTIONS.items() if alg not in FORWARD_ONLY]
+GRADIENTS = [
+    ("eltwise_backward", ["64", f"alg={alg}", *words], {})
+    for alg, words in FUNCTIONS.items()
+    if alg not in FORWARD_ONLY
+]
 PRODUCTS = [("matmul", [f"{rows}x64", "64x64"], {"chain": "gelu_erf"}) for rows in (1, 64)]
 NETWORKS = [
     ("rnn", ["9x3x20", "cell=vanilla", "activation=relu", "alpha=0.1"], {}),

@@ -71,7 +71,9 @@ def broadcast(desc: TensorDesc, shape: Any) -> TensorDesc:
     if desc.layout.blocks:
         raise InvalidArgument(f"the blocked layout {desc.layout} cannot be broadcast; reorder it first")
     wide = spread(desc, range(len(target)), len(target))
-    strides = (stride if own == extent else 0 for own, extent, stride in zip(wide.shape, target, wide.strides, strict=True))
+    strides = (
+        stride if own == extent else 0 for own, extent, stride in zip(wide.shape, target, wide.strides, strict=True)
+    )
     return wide._replace(shape=target, strides=tuple(strides))
 
 

@@ -29,14 +29,22 @@ class Program:
     """A recorded function. A call only launches its kernels, and returns fresh Tensors. Thread-safe."""
 
     def __init__(
-        self, fn: Callable[..., Any], examples: Sequence[Any], implementation: str | None, progress: Progress | None
+        self,
+        fn: Callable[..., Any],
+        examples: Sequence[Any],
+        implementation: str | None,
+        progress: Progress | None,
+        share: "Program | None",
     ) -> None:
         self.engine = engine_of(examples)
         self._fn, self._arity, self._implementation = fn, len(examples), implementation
         self._progress = progress
-        self._constants, self._workspace = Constants(self.engine), Workspace(self.engine)
+        if share and share.engine is not self.engine:
+            raise InvalidArgument(f"share was compiled for another engine than {self.engine}")
+        self._constants: Constants = share._constants if share else Constants(self.engine)
+        self._workspace: Workspace = share._workspace if share else Workspace(self.engine)
         self._replays: LRUCache[tuple[Any, ...], Replay] = LRUCache(MAX_RECORDINGS)
-        self._lock = threading.RLock()
+        self._lock: threading.RLock = share._lock if share else threading.RLock()
         self._latest = self._replay_for(self._tensors(examples))
 
     @property
@@ -89,12 +97,17 @@ class Program:
 
 
 def compile(
-    fn: Callable[..., Any], *examples: Any, implementation: str | None = None, progress: Progress | None = None
+    fn: Callable[..., Any],
+    *examples: Any,
+    implementation: str | None = None,
+    progress: Progress | None = None,
+    share: Program | None = None,
 ) -> Program:
     """Record `fn(*examples)`, build its kernels and bind their arguments. Nothing is written while recording.
 
     `implementation` names one to use for every call whose primitive has it, in place of the fastest that accepts.
     `progress(done, total)` is called as the kernels of each recording are built.
+    `share` is a program with which to share constants, packed weights and the memory of intermediates.
     """
     if not callable(fn):
         raise InvalidArgument(f"fn is {fn!r}; it must be callable")
@@ -102,4 +115,6 @@ def compile(
         check_implementation_name(implementation)
     if progress is not None and not callable(progress):
         raise InvalidArgument(f"progress is {progress!r}; it must be a function of (done, total)")
-    return Program(fn, examples, implementation, progress)
+    if share is not None and not isinstance(share, Program):
+        raise InvalidArgument(f"share is {share!r}; it must be a program that compile() returned")
+    return Program(fn, examples, implementation, progress, share)

@@ -1,0 +1,69 @@
+"""The public calls that shape arithmetic uses. On small host arrays alone, their NumPy twins fold them at once."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import reference
+from ..api import copies, elementwise
+from ..api import reduce as reductions
+from ..api.tensor import Tensor
+
+Value = Any  # a Tensor, or a NumPy array where it follows from shapes and constants alone
+
+MAX_FOLDED_SIZE = 1024
+
+
+def is_data(value: Any) -> bool:
+    """Whether a call with this argument belongs on the device."""
+    if isinstance(value, list | tuple):
+        return any(map(is_data, value))
+    return isinstance(value, Tensor) or (isinstance(value, np.ndarray) and value.size > MAX_FOLDED_SIZE)
+
+
+def _folding(call: Callable[..., Any]) -> Callable[..., Value]:
+    twin = getattr(reference, call.__name__)
+
+    @functools.wraps(call)
+    def fold_or_record(*args: Any, **options: Any) -> Value:
+        return (call if is_data([args, *options.values()]) else twin)(*args, **options)
+
+    return fold_or_record
+
+
+concat, gather, pad = _folding(copies.concat), _folding(copies.gather), _folding(copies.pad)
+eltwise, reorder, reduce = _folding(elementwise.eltwise), _folding(elementwise.reorder), _folding(reductions.reduce)
+_binary, _where = _folding(elementwise.binary), _folding(elementwise.where)
+
+
+def binary(a: Value, b: Value, alg: str, **options: Any) -> Value:
+    return _binary(operand(a, b), operand(b, a), alg, **options)
+
+
+def where(condition: Value, a: Value, b: Value, **options: Any) -> Value:
+    return _where(condition, operand(a, b), operand(b, a), **options)
+
+
+def operand(value: Value, beside: Value) -> Value:
+    """A single constant that meets a Tensor as a number, which needs no buffer."""
+    is_single = isinstance(value, np.ndarray) and value.size == 1
+    return value.item() if is_single and isinstance(beside, Tensor) and value.ndim <= beside.ndim else value
+
+
+def broadcast(x: Value, shape: Sequence[int]) -> Value:
+    return x.broadcast_to(shape) if isinstance(x, Tensor) else np.broadcast_to(x, shape)
+
+
+def full(shape: Sequence[int], value: Any, dtype: np.dtype) -> np.ndarray:
+    return np.broadcast_to(np.array(value, dtype), shape)
+
+
+def along(values: Value, axis: int, rank: int) -> Value:
+    """A view of a vector that broadcasts along one axis."""
+    return values.reshape([values.size if dim == axis % rank else 1 for dim in range(rank)])
+
+
+def sliced(x: Value, axis: int, start: int | None, stop: int | None, step: int = 1) -> Value:
+    return x[(*[slice(None)] * (axis % x.ndim), slice(start, stop, step))]

@@ -1,0 +1,29 @@
+"""One small function for each operator. Importing a module registers its operators."""
+
+from . import activations, arithmetic, constants, control, indexing, layers, norms, quantisation, reductions, shapes
+from .registry import OPERATORS
+
+__all__ = ["EXPANDED", "OPERATORS"]
+
+# ONNX defines these as functions of other operators, and they run as those.
+EXPANDED = frozenset(
+    {
+        "AffineGrid",
+        "Attention",
+        "BlackmanWindow",
+        "CausalConvWithState",
+        "CenterCropPad",
+        "GeGLU",
+        "GroupedMatMul",
+        "HammingWindow",
+        "HannWindow",
+        "LinearAttention",
+        "LogCumSumExp",
+        "MeanVarianceNormalization",
+        "NegativeLogLikelihoodLoss",
+        "RotaryEmbedding",
+        "SoftmaxCrossEntropyLoss",
+        "SwiGLU",
+        "ai.onnx.preview.FlexAttention",
+    }
+)

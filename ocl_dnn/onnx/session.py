@@ -1,0 +1,114 @@
+"""Session: a model, ready to run."""
+
+import functools
+import secrets
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from ..api.creation import asarray
+from ..api.tensor import Tensor
+from ..core import checks
+from ..core.errors import InvalidArgument
+from ..graph.program import MAX_RECORDINGS, Program, compile
+from ..runtime.engine import Engine, default_engine
+from .feeds import checked_feeds
+from .graph import SEEDS, ValueInfo
+from .loading import load
+from .segments import Segment, Start, Task
+
+
+class Session:
+    """An ONNX model on an engine, with onnxruntime's interface. Thread-safe.
+
+    `path_or_model` is a path, a file's bytes or a ModelProto. `precision="float16"` runs a float32 model in half
+    precision. Kernels are built at the first run with each set of input shapes, which reports to `progress` as
+    `compile` does.
+    """
+
+    def __init__(
+        self,
+        path_or_model: Any,
+        *,
+        engine: Engine | None = None,
+        precision: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        if engine is not None and not isinstance(engine, Engine):
+            raise InvalidArgument(f"engine is {engine!r}; it must be an ocl_dnn.Engine")
+        self._is_half = precision is not None and bool(checks.choice("precision", precision, ("float16",)))
+        self._model, self._progress = load(path_or_model), progress
+        self.engine = engine or default_engine()
+        self.programs: list[Program] = []  # those of the latest run: one, and another after each split
+        self._first_program: Program | None = None
+        self._segments: dict[int, LRUCache[Any, Segment]] = defaultdict(lambda: LRUCache(MAX_RECORDINGS))  # by depth
+        self._is_random, self._runs = SEEDS in self._model.graph.captures, 0
+        self._lock = threading.Lock()
+
+    def get_inputs(self) -> list[ValueInfo]:
+        return [info for name, info in self._model.inputs.items() if name not in self._model.graph.constants]
+
+    def get_outputs(self) -> list[ValueInfo]:
+        return list(self._model.outputs.values())
+
+    def run(self, output_names: Sequence[str] | None, feeds: Mapping[str, Any]) -> list[np.ndarray]:
+        """The named outputs, or all of them, as NumPy arrays. `feeds` holds an array or a Tensor for each input."""
+        return [tensor.numpy() for tensor in self.run_on_device(output_names, feeds)]
+
+    def run_on_device(self, output_names: Sequence[str] | None, feeds: Mapping[str, Any]) -> list[Tensor]:
+        """As `run`, but it returns Tensors, and waits only at splits."""
+        names, given = self._output_names(output_names), checked_feeds(self._model, feeds)
+        if self._is_random:
+            given[SEEDS] = self._next_seeds()
+        tensors = {name: asarray(value, engine=self.engine) for name, value in given.items()}
+        key: Any = names, tuple((name, tensor.shape) for name, tensor in tensors.items())
+        start: Callable[[], Start] = functools.partial(Start, 0, self._model.graph.constants)
+        programs: list[Program] = []
+        while True:
+            segment = self._segment(len(programs), key, names, start, tensors)
+            programs.append(segment.program)
+            results = segment(tensors)
+            if not segment.split:
+                self.programs = programs
+                return results
+            tensors |= results
+            read = next(iter(segment.split.read), "")
+            value = np.array(given.get(read, tensors[read]), tensors[read].dtype)
+            tensors = {name: tensors[name] for name in segment.split.tensors}
+            key, start = (segment, value.tobytes()), functools.partial(segment.next_start, value)
+
+    def _segment(
+        self, depth: int, key: Any, names: tuple[str, ...], start: Callable[[], Start], tensors: Mapping[str, Tensor]
+    ) -> Segment:
+        with self._lock:
+            segment = self._segments[depth].get(key)
+            if segment is None:
+                outputs = [self._model.outputs[name] for name in names]
+                task = Task(self._model.graph.nodes_for(names), outputs, self._is_half)
+                segment = self._segments[depth][key] = Segment(task, start(), tensors, self._compile)
+        return segment
+
+    def _compile(self, fn: Callable[..., Any], *examples: Tensor) -> Program:
+        with self.engine:
+            program = compile(fn, *examples, progress=self._progress, share=self._first_program)
+        self._first_program = self._first_program or program
+        return program
+
+    def _next_seeds(self) -> np.ndarray:
+        with self._lock:
+            self._runs += 1
+            return np.array([secrets.randbits(63), self._runs], np.int64)
+
+    def _output_names(self, names: Any) -> tuple[str, ...]:
+        known = self._model.outputs
+        if names is not None and not isinstance(names, list | tuple):
+            raise InvalidArgument(f"output_names is {names!r}; it must be a list of names, or None for all")
+        return (
+            tuple(checks.choice("an output name", name, known) for name in names)
+            if names
+            else self._model.graph.outputs
+        )

@@ -1,0 +1,93 @@
+"""From nodes to public calls."""
+
+import functools
+import hashlib
+import itertools
+from collections import ChainMap
+from collections.abc import Iterable, MutableMapping, Sequence
+
+import numpy as np
+import onnx
+import onnx.inliner
+
+from ..api.tensor import Tensor
+from ..core import dtypes
+from ..core.errors import Error, InvalidArgument
+from . import calls, precision
+from .calls import Value
+from .context import Context
+from .graph import SEEDS, Graph, Node
+from .loading import parse
+from .operators import OPERATORS
+
+Scope = MutableMapping[str, Value]
+
+
+class Translation:
+    """Of one node of the main graph, with all that it nests."""
+
+    def __init__(self, place: int, answers: Iterable[np.ndarray], is_half: bool) -> None:
+        self._answers, self._is_half = iter(answers), is_half
+        self._draws = zip(itertools.repeat(place), itertools.count())
+
+    def translate(self, node: Node, scope: Scope) -> None:
+        """Add the node's outputs to the scope."""
+        inputs = [scope[name] if name else None for name in node.inputs]
+        try:
+            results = self._expanded(node, scope) if node.proto else self._direct(node, inputs, scope)
+        except Error as error:
+            raise type(error)(f"{node}: {error}") from error
+        except (ValueError, IndexError, ZeroDivisionError) as error:  # from NumPy or Python, on shapes and constants
+            shapes = ", ".join(str(x.shape) for x in inputs if x is not None)
+            raise InvalidArgument(f"{node} does not fit its inputs, of shapes {shapes}: {error}") from error
+        if len(results) < len(names := _used(node.outputs)):
+            raise InvalidArgument(f"{node} names {len(names)} outputs, but gives {len(results)}")
+        for name, value in zip(names, results, strict=False):
+            scope[name] = value if isinstance(value, Tensor) else np.asarray(value)
+
+    def _direct(self, node: Node, inputs: list[Value], scope: Scope) -> Sequence[Value]:
+        if self._is_half:
+            inputs = precision.halved_inputs(node.operator, inputs)
+        context = Context(
+            opset=node.opsets[""],
+            outputs=len(_used(node.outputs)),
+            dtype=precision.result_dtype(node.operator, inputs) if self._is_half else None,
+            is_half=self._is_half,
+            answers=self._answers,
+            run=functools.partial(self._run, scope),
+            seed=functools.partial(self._seed, scope),
+        )
+        results = OPERATORS[node.operator].function(context, *inputs, **node.attributes)
+        return results if isinstance(results, list | tuple) else [results]
+
+    def _expanded(self, node: Node, scope: Scope) -> list[Value]:
+        """Through the function that defines the operator, which onnx writes for the inputs at hand."""
+        assert node.proto
+        names = [name for name in dict.fromkeys(node.inputs) if name]
+        infos = [self._info(name, scope[name]) for name in names]
+        opsets = [onnx.helper.make_opsetid(*entry) for entry in node.opsets.items()]
+        model = onnx.helper.make_model(onnx.helper.make_graph([node.proto], "call", infos, []), opset_imports=opsets)
+        chosen = [(node.proto.domain, node.proto.op_type)]
+        body = onnx.inliner.inline_selected_functions(model, chosen, inline_schema_functions=True)
+        inner: Scope = ChainMap({"": None}, scope)
+        for step in parse(body).graph.nodes:
+            self.translate(step, inner)
+        return [inner[name] for name in node.outputs]
+
+    def _info(self, name: str, value: Value) -> onnx.ValueInfoProto:
+        dtype = dtypes.F32 if self._is_half and value.dtype == dtypes.F16 else value.dtype
+        return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(dtype), value.shape)
+
+    def _run(self, scope: Scope, graph: Graph, inputs: Sequence[Value]) -> list[Value]:
+        inner = ChainMap({**graph.constants, **dict(zip(graph.inputs, inputs, strict=True))}, scope)
+        for node in graph.nodes:
+            self.translate(node, inner)
+        return [inner[name] for name in graph.outputs]
+
+    def _seed(self, scope: Scope, fixed: float | None) -> Value:
+        salt = hashlib.sha256(repr((next(self._draws), fixed)).encode()).digest()
+        return calls.binary(scope[SEEDS][0 if fixed is None else 1], int.from_bytes(salt[:7]), "xor")
+
+
+def _used(outputs: Sequence[str]) -> Sequence[str]:
+    return outputs[: max((place + 1 for place, name in enumerate(outputs) if name), default=0)]
