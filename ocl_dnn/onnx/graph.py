@@ -11,7 +11,7 @@ from ..core import dtypes
 from ..core.errors import Unsupported
 
 SEEDS = "\0seeds"  # the input that random operators read: the session's entropy, and how often it has run
-_DTYPES = {onnx.helper.np_dtype_to_tensor_dtype(dtype): dtype for dtype in dtypes.ALL}
+_DTYPES: dict[int, np.dtype] = {onnx.helper.np_dtype_to_tensor_dtype(dtype): dtype for dtype in dtypes.ALL}
 
 
 class ValueInfo(NamedTuple):

@@ -11,6 +11,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ..core.errors import InvalidArgument, Unsupported
+from ..core.layout import MAX_RANK
 from .graph import SEEDS, Graph, Node, ValueInfo, dtype_of
 from .operators import EXPANDED, OPERATORS
 
@@ -86,6 +87,8 @@ class _Parser:
                 if kind not in ("tensor_type", None):
                     raise Unsupported(f"{kind.removesuffix('_type')} values")
                 shape = [_dim(dim) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
+                if shape and len(shape) > MAX_RANK:
+                    raise Unsupported(f"more than {MAX_RANK} dims")
                 infos[value.name] = ValueInfo(value.name, shape, dtype_of(tensor.elem_type))
         return infos
 

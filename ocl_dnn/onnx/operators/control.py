@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def scan(
     scan_output_directions: Sequence[int] = (),
 ) -> list[Value]:
     state, history = list(inputs[:-num_scan_inputs]), []
-    ways = itertools.zip_longest(inputs[-num_scan_inputs:], scan_input_axes, scan_input_directions, fillvalue=0)
+    ways: Any = itertools.zip_longest(inputs[-num_scan_inputs:], scan_input_axes, scan_input_directions, fillvalue=0)
     for items in zip(*itertools.starmap(_unstacked, ways), strict=True):
         results = node.run(body, [*state, *items])
         state = results[: len(state)]

@@ -8,6 +8,7 @@ import ocl_dnn as dnn
 
 from ... import post
 from ...core import dtypes
+from ...core.errors import Unsupported
 from ...core.problems.sliding import Slide, slides
 from .. import calls
 from ..calls import Value
@@ -135,6 +136,9 @@ def average_pool(
     strides: Ints = None,
 ) -> Value:
     options = window(x, kernel_shape, strides, pads, dilations, auto_pad)
+    dims = zip(slides(x.shape[2:], kernel_shape, **options), x.shape[2:], strict=True)
+    if count_include_pad and any(s.dilation > 1 and _reach_past(s, n, ceil_mode) > s.after for s, n in dims):
+        raise Unsupported("ONNX's tests and onnxruntime disagree on count_include_pad where a dilated window overhangs")
     return dnn.pool(
         x, "avg", tuple(kernel_shape), ceil_mode=bool(ceil_mode), count_include_pad=bool(count_include_pad), **options
     )
@@ -160,8 +164,9 @@ def lp_pool(
     powers = calls.pad(
         x, widths, post_ops=[post.eltwise("abs"), post.eltwise("pow", 1, p)], dtype=dtypes.float_for(x.dtype)
     )
+    options["padding"] = 0
     root = [post.binary("mul", math.prod(kernel_shape)), post.eltwise("pow", 1, 1 / p)]
-    return dnn.pool(powers, "avg", tuple(kernel_shape), post_ops=root, dtype=x.dtype, **options | {"padding": 0})
+    return dnn.pool(powers, "avg", tuple(kernel_shape), post_ops=root, dtype=x.dtype, **options)
 
 
 def _reach_past(slide: Slide, extent: int, ceil_mode: int) -> int:

@@ -55,10 +55,9 @@ def dequantize(
 def dynamic_quantize(node: Context, x: Value) -> Value:
     low = calls.reduce(x, "min", post_ops=[post.binary("min", 0)], dtype=dtypes.F32)
     span = calls.reduce(x, "max", post_ops=[post.binary("max", 0), post.binary("sub", low)], dtype=dtypes.F32)
-    scale = calls.where(calls.binary(span, 0, "eq"), 1, span, post_ops=[post.binary("div", 255)])
+    scale = calls.where(calls.binary(span, 0, "eq"), 255, span, post_ops=[post.binary("div", 255)])
     zero_point = calls.binary(low, scale, "div", post_ops=[post.binary("mul", -1)], dtype=dtypes.U8)
-    stages = [post.eltwise("round"), post.binary("add", zero_point)]
-    return calls.binary(x, scale, "div", post_ops=stages, dtype=dtypes.U8), scale, zero_point
+    return dnn.reorder(x, post_ops=_quantizing(scale, zero_point), dtype=dtypes.U8), scale, zero_point
 
 
 @operator("MatMulInteger")
@@ -147,7 +146,9 @@ def _quantizing(scale: Any, zero_point: Any) -> list[post.PostOp]:
     """ONNX rounds before it adds the zero point. An odd one would send a tie the other way if it came first."""
     if isinstance(zero_point, int) and zero_point % 2 == 0:
         return [post.quantize(scale, zero_point)]
-    return [post.quantize(scale), post.eltwise("round"), post.binary("add", zero_point)]
+    # A scale computed from the data puts values right on ties, where only a true quotient agrees with other runtimes.
+    quotient = post.binary("div", scale) if isinstance(scale, dnn.Tensor) else post.quantize(scale)
+    return [quotient, post.eltwise("round"), post.binary("add", zero_point)]
 
 
 def _single(parameter: Value) -> Any:

@@ -108,6 +108,9 @@ def pad(
     widths = np.zeros((x.ndim, 2), int)
     widths[list(dims)] = np.reshape(node.ints(pads), (2, len(dims))).T
     cuts, widths = np.maximum(-widths, 0), np.maximum(widths, 0)
+    if mode == "constant" and any(cuts.sum(1) > x.shape):  # the cut goes on into the padding
+        filler = np.zeros((), x.dtype) if value is None else node.read(value).reshape(()).astype(x.dtype)
+        return np.broadcast_to(filler, x.shape + widths.sum(1) - cuts.sum(1))
     x = x[tuple(slice(before, extent - after) for (before, after), extent in zip(cuts, x.shape, strict=True))]
     if not widths.any():
         return x
