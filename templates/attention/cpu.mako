@@ -51,7 +51,7 @@ INLINE void apply_mask(const args_t *a, point_t corner, index_t first, int keys,
         }
   % else:
         square[0] = load_mask(a, corner, first + key);
-        EACH_LANE(lane) EACH_VECTOR(j) scores[key + lane][j] = MASKED(scores[key + lane][j], (reals)((real *)square)[lane]);
+        EACH_LANE(lane) EACH_VECTOR(j) scores[key + lane][j] = MASKED(scores[key + lane][j], (reals)(((real *)square)[lane]));
   % endif
     }
 }
