@@ -111,7 +111,9 @@ class ConvCase:
             calls["cuDNN nchw"] = lambda: call(*plain)
         contenders = {}
         for name, function_call in calls.items():
-            contenders[name] = Contender(function_call, torch.cuda.synchronize, lambda y: y[-1:].cpu().numpy(), _PEER_SLACK)
+            contenders[name] = Contender(
+                function_call, torch.cuda.synchronize, lambda y: y[-1:].cpu().numpy(), _PEER_SLACK
+            )
             if self.dtype != "float32":
                 contenders[name + GRAPH] = replayed(contenders[name], _GRAPH_CALLS)
         return contenders

@@ -135,16 +135,11 @@ class MatmulCase:
         return contenders
 
     def _onnxruntime(self, arrays: list[np.ndarray]) -> dict[str, Contender]:
-        from onnx import TensorProto, helper, numpy_helper
+        from onnx import helper
 
-        from .peers.onnxruntime import open_session
+        from .peers.onnxruntime import one_node
 
-        feeds = dict(zip("a" if self.constant_b else "ab", arrays, strict=False))
-        inputs, outputs = (
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in ns] for ns in (feeds, "y")
-        )
-        constants = [numpy_helper.from_array(arrays[1], "b")] if self.constant_b else []
-        graph = helper.make_graph([helper.make_node("MatMul", ["a", "b"], ["y"])], "matmul", inputs, outputs, constants)
-        model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
-        session = open_session(model)
-        return {"onnxruntime": Contender(lambda: session.run(None, feeds)[0], lambda: None, self._sample)}
+        feeds = dict(zip("ab", arrays, strict=True))
+        constants = {"b": feeds.pop("b")} if self.constant_b else {}
+        call = one_node(helper.make_node("MatMul", ["a", "b"], ["y"]), feeds, constants)
+        return {"onnxruntime": Contender(call, lambda: None, self._sample)}

@@ -1,10 +1,12 @@
 """onnxruntime on the CPU, for the forward jobs that ONNX can state."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import ModelProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.job import Job
@@ -73,6 +75,18 @@ def open_session(model: ModelProto) -> onnxruntime.InferenceSession:
     # Threads that spin on after a run would slow down whoever is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+
+def one_node(node: NodeProto, feeds: dict[str, np.ndarray], constants: dict[str, np.ndarray]) -> Callable[[], Any]:
+    """A function that runs a float32 operator."""
+    inputs, outputs = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+        for names in (feeds, node.output)
+    )
+    initializers = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    graph = helper.make_graph([node], node.op_type, inputs, outputs, initializers)
+    session = open_session(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)]))
+    return lambda: session.run(None, feeds)[0]
 
 
 def contenders(job: Job, dst: dnn.Tensor, start: int) -> dict[str, Contender]:

@@ -140,10 +140,9 @@ class Replay:
         for index, place, pack in launch.offsets:
             view = operands[place]
             slot = self._slots.get(view.storage, len(inputs))
-            if slot < len(inputs):
+            launch.set_scalar(index, pack(view.offset))
+            if slot < len(inputs) and inputs[slot].offset:
                 self._offset_patches.append((launch.set_scalar, index, pack, slot, view.offset - inputs[slot].offset))
-            else:
-                launch.set_scalar(index, pack(view.offset))
         for index, place, pack in launch.numbers:
             launch.set_scalar(index, pack(operands[place]))
 
