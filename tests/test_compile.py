@@ -46,9 +46,9 @@ def test_fn_runs_once_and_each_call_returns_fresh_tensors():
 
 
 def test_kernels_lists_the_launches():
-    program = dnn.compile(lambda x: dnn.eltwise(add(x, x), "relu"), X)
+    program = dnn.compile(lambda x: dnn.softmax(add(x, x)), X)
     assert isinstance(program, dnn.Program)
-    assert [kernel.name.split("_")[0] for kernel in program.kernels] == ["binary", "eltwise"]
+    assert [kernel.name.split("_")[0] for kernel in program.kernels] == ["binary", "softmax"]
     for kernel in program.kernels:
         assert kernel.implementation in kernel.name and f"{kernel.name}(" in kernel.source
 

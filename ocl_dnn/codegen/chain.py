@@ -29,7 +29,7 @@ class Epilogue:
         self._kernel, self._width = access.kernel, access.width
         steps = list(chain.steps())
         # The first stage's type, so that a byte bound for float arithmetic takes no detour through int.
-        self.value_dtype = (steps[0].value if steps else chain.first).dtype
+        self.value_dtype = (steps[0].value if steps and steps[0].stage.kind != "cast" else chain.first).dtype
         self.value_type = c_type(self.value_dtype, self._width)
         self.result_type = c_type(chain.last.dtype, self._width)
         if any(not value.bounds for value in (chain.first, *(step.value for step in steps))):
@@ -61,9 +61,13 @@ class Epilogue:
                 (early if is_large and len(early) < _EARLY_LOADS else statements).append(
                     f"const {vector} {name} = {load}"
                 )
-            value = conversions.widened(self._kernel, f"stage{place}", dtype, target, self._width)
+            value = f"stage{place}"
+            if step.stage.kind == "cast":
+                stored = self._chain.old_dtype(step.stage)
+                value, dtype = conversions.narrowed(self._kernel, value, dtype, stored, self._width), stored
+            value = conversions.widened(self._kernel, value, dtype, target, self._width)
             formula = _integer_formula if step.value.bounds else _float_formula
-            expression = formula(step.stage, target, vector, value, *operands)
+            expression = value if step.stage.kind == "cast" else formula(step.stage, target, vector, value, *operands)
             statements.append(f"const {vector} stage{place + 1} = {expression}")
             dtype = target
         return [*early, *statements, f"(result) = stage{len(steps)}"]

@@ -29,6 +29,7 @@ ROLES = {
     "sum": ("scale", "zero_point"),
     "dequantize": ("scale", "zero_point"),
     "quantize": ("scale", "zero_point"),
+    "cast": (),  # a store and a load, where compile() has fused two calls
 }
 
 
@@ -38,9 +39,11 @@ class Stage(NamedTuple):
     kind: str
     alg: str = ""
     parameters: tuple[float, ...] = ()
-    old_dtype: np.dtype | None = None  # how a sum reads the bits of dst
+    old_dtype: np.dtype | None = None  # how a sum reads the bits of dst, or what a cast stores
 
     def __str__(self) -> str:
+        if self.kind == "cast":
+            return str(self.old_dtype)
         name = str(Function(self.alg, self.parameters)) if self.alg else self.kind
         return f"{name}'" if self.kind.startswith("gradient") else name
 
@@ -116,7 +119,9 @@ class Chain:
                 involved.append(Value.of(NumberDesc(self.old_dtype(stage)), self.real))
             bounds = [part.bounds for part in involved if part.bounds]
             reached = _reached(stage, bounds) if len(bounds) == len(involved) else None
-            if reached is None:
+            if stage.kind == "cast":
+                value = Value.of(NumberDesc(self.old_dtype(stage)), self.real)
+            elif reached is None:
                 if stage.alg in BITWISE:
                     raise InvalidArgument(f"{stage.alg} takes integers and bools, but one of its sides is a float")
                 value = Value(self.real)

@@ -16,6 +16,7 @@ from ..primitives import check_implementation_name
 from .building import Progress
 from .constants import Constants
 from .model import Placeholder
+from .passes import optimised
 from .profile import Profile, Timing
 from .recording import record, with_snapshots
 from .replay import MISMATCH, Kernel, Replay, signature
@@ -92,7 +93,13 @@ class Program:
         if constants.keep_live(storage for storage in graph.written if not isinstance(storage, Placeholder)):
             self._replays.clear()
         graph = with_snapshots(graph, constants)
-        schedule = Schedule(graph, engine, constants, self._implementation, self._progress)
+        schedule = Schedule(
+            graph if self._implementation else optimised(graph, engine),
+            engine,
+            constants,
+            self._implementation,
+            self._progress,
+        )
         return Replay(graph, schedule, engine, constants, self._workspace)
 
 

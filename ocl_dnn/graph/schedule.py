@@ -1,7 +1,7 @@
 """A graph's launches, split into those of every call and those that make constants, which run once."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,37 +95,50 @@ class Schedule:
 
     def _made(self, wanted: set[Storage]) -> dict[Storage, Storage]:
         """Device memory with these constants. What they are made from is there only while it is needed."""
-        engine, on_device = self._engine, self._constants.on_device
-        memory = {s: found for s, key in self._keys.items() if (found := on_device.get(key))}
-        jobs = list(self._needed_jobs(wanted - memory.keys(), set(memory)))[::-1]
-        last_use = {storage: job for job in jobs for storage in job.storages}
-        for job in jobs:
-            for storage in job.storages:
-                if storage not in memory:
-                    memory[storage] = self._fresh(storage)
-            bound = [
-                View(x.desc, memory.get(x.storage, x.storage), x.offset) if isinstance(x, View) else x
-                for x in job.operands
-            ]
-            for launch in job.launches:
-                launch.bind(bound)
-            enqueue(engine, commands_of(job.launches), ())
-            for storage in job.storages:
-                if storage in wanted and storage in self._keys:
-                    on_device[self._keys[storage]] = memory[storage]
-                elif last_use[storage] is job:
-                    del memory[storage]
-            del bound
-        if jobs:
-            engine.release_memory()
-        return {storage: memory.get(storage) or self._fresh(storage) for storage in wanted}
+        on_device, kept = self._constants.on_device, set(map(self._identity, wanted))
+        memory: dict[object, Storage] = {key: found for key in self._keys.values() if (found := on_device.get(key))}
 
-    def _needed_jobs(self, missing: set[Storage], found: set[Storage]) -> Iterator[Job]:
-        """Last first."""
+        def place(storage: Storage) -> Storage:
+            if (identity := self._identity(storage)) not in memory:
+                memory[identity] = self._fresh(storage)
+            return memory[identity]
+
+        jobs = self._needed_jobs(kept, set(memory))
+        last_use = {self._identity(storage): job for job in jobs for storage in job.storages}
+        for job in jobs:
+            self._run(job, {storage: place(storage) for storage in job.storages})
+            for identity in set(map(self._identity, job.storages)):
+                if isinstance(identity, bytes):
+                    on_device[identity] = memory[identity]
+                if identity not in kept and last_use[identity] is job:
+                    del memory[identity]
+        if jobs:
+            self._engine.release_memory()
+        return {storage: place(storage) for storage in wanted}
+
+    def _identity(self, storage: Storage) -> object:
+        return self._keys.get(storage, storage)
+
+    def _needed_jobs(self, wanted: set[object], found: set[object]) -> list[Job]:
+        """Of several that make the same constant, the first."""
+        makers: dict[object, Job] = {}
+        for job in self._setup:
+            for storage in job.written:
+                makers.setdefault(self._identity(storage), job)
+        needed, missing = [], wanted - found
         for job in reversed(self._setup):
-            if job.written & missing:
-                missing |= set(job.storages) - found
-                yield job
+            if any(makers[identity] is job for identity in missing & set(map(self._identity, job.written))):
+                needed.append(job)
+                missing |= set(map(self._identity, job.storages)) - found
+        return needed[::-1]
+
+    def _run(self, job: Job, memory: dict[Storage, Storage]) -> None:
+        operands = [
+            View(x.desc, memory.get(x.storage, x.storage), x.offset) if isinstance(x, View) else x for x in job.operands
+        ]
+        for launch in job.launches:
+            launch.bind(operands)
+        enqueue(self._engine, commands_of(job.launches), ())
 
     def _fresh(self, storage: Storage) -> Storage:
         if is_snapshot(storage):

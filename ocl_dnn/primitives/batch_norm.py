@@ -14,20 +14,29 @@ from .choice import Implementations
 _SUB, _MUL = Stage("binary", "sub"), Stage("binary", "mul")
 
 
-def stages(problem: BatchNorm, device: Abilities) -> Plan:
+def as_elementwise(problem: BatchNorm) -> tuple[Elementwise, Elementwise]:
+    """From var and scale to the factor; and from src, mean, the factor and the chain's operands to dst."""
     chain, scales = problem.chain, (problem.scale,) if problem.scale else ()
     factor = dense_desc(problem.var.shape, chain.real)
     inverse_root = Stage("eltwise", "linear", (1.0, problem.eps)), Stage("eltwise", "pow", (1.0, -0.5))
     of_var = Chain(chain.first, chain.real, inverse_root + (_MUL,) * len(scales), scales)
-    prepare = elementwise.fastest(Elementwise(of_var, factor, "batch_norm_factor", problem.var), device)
     of_src = replace(
         chain, stages=(_SUB, _MUL, *chain.stages), operand_descs=(problem.mean, factor, *chain.operand_descs)
     )
-    apply = elementwise.fastest(Elementwise(of_src, problem.dst, "batch_norm", problem.src), device)
+    return Elementwise(of_var, factor, "batch_norm_factor", problem.var), Elementwise(
+        of_src, problem.dst, "batch_norm", problem.src
+    )
+
+
+def stages(problem: BatchNorm, device: Abilities) -> Plan:
+    prepare, apply = as_elementwise(problem)
+    names = dict(zip(apply.chain.operands, ["mean", "factor", *problem.chain.operands], strict=True))
     return (
-        Plan(temporaries={"factor": factor})
-        + prepare.renamed(src="var", dst="factor", **dict.fromkeys(of_var.operands, "scale"))
-        + apply.renamed(**dict(zip(of_src.operands, ["mean", "factor", *chain.operands], strict=True)))
+        Plan(temporaries={"factor": prepare.dst})
+        + elementwise.fastest(prepare, device).renamed(
+            src="var", dst="factor", **dict.fromkeys(prepare.chain.operands, "scale")
+        )
+        + elementwise.fastest(apply, device).renamed(**names)
     )
 
 

@@ -86,7 +86,9 @@ class Evaluation(Generic[P]):
                 operands = [self.operands[name] for name in names]
                 if stage.kind == "sum":
                     operands.append(self._old.view(chain.old_dtype(stage)))
-                if result.bounds:
+                if stage.kind == "cast":
+                    value = dtypes.convert(np.asarray(value), chain.old_dtype(stage))
+                elif result.bounds:
                     value = _integer_stage(stage, result.dtype, value, operands)
                 else:
                     parameters = tuple(self._rounded(np.array(stage.parameters)))
