@@ -81,7 +81,7 @@ def test_a_recording_does_not_catch_another_threads_calls():
         thread.join()
         return scaled_twice(x, 1)
 
-    np.testing.assert_array_equal(dnn.compile(fn, values)(values), values)
+    np.testing.assert_array_equal(dnn.compile(fn, values)(values), 2 * values)
     np.testing.assert_array_equal(seen, [4 * values])
 
 
