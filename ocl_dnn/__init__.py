@@ -3,15 +3,17 @@
 from . import post, reference
 from .api.attention import attention
 from .api.conv import conv, conv_transpose
-from .api.copies import concat, gather, pad
+from .api.copies import concat, gather, pad, scatter
 from .api.creation import asarray, empty, zeros
 from .api.elementwise import binary, eltwise, eltwise_backward, reorder, where
 from .api.lrn import lrn, lrn_backward
 from .api.matmul import matmul
+from .api.noise import random_normal
 from .api.normalisation import batch_norm, group_norm, layer_norm, log_softmax, rms_norm, softmax
 from .api.reduce import reduce
 from .api.rnn import rnn, rnn_backward
 from .api.rnn_weights import RNNWeights
+from .api.sequences import accumulate, argsort
 from .api.spatial import pool, resample
 from .api.tensor import Tensor
 from .core.errors import DeviceError, Error, InvalidArgument, OutOfMemory, Unsupported
@@ -31,6 +33,8 @@ __all__ = [
     "RNNWeights",
     "Tensor",
     "Unsupported",
+    "accumulate",
+    "argsort",
     "asarray",
     "attention",
     "batch_norm",
@@ -54,6 +58,7 @@ __all__ = [
     "pad",
     "pool",
     "post",
+    "random_normal",
     "reduce",
     "reference",
     "reorder",
@@ -61,6 +66,7 @@ __all__ = [
     "rms_norm",
     "rnn",
     "rnn_backward",
+    "scatter",
     "softmax",
     "where",
     "zeros",

@@ -1,4 +1,4 @@
-"""Concat, pad, gather and where."""
+"""Concat, pad, gather, scatter and where."""
 
 import numpy as np
 import pytest
@@ -57,6 +57,33 @@ def test_a_bad_index_on_the_device_raises_once_at_the_next_wait(bad):
             engine.finish() if bad > 0 else y.numpy()
         assert y.numpy().tolist() == [30, 10]
         assert program([-1, 1]).numpy().tolist() == [30, 20]
+
+
+@pytest.mark.parametrize(
+    ("engine", "alg", "axis", "dtype"),
+    [("cpu", "replace", 0, np.float16), ("cpu", "add", 1, np.int8), ("gpu", "max", 0, np.float32)],
+    indirect=["engine"],
+)
+def test_scatter_applies_repeated_indices_in_order(engine, alg, axis, dtype):
+    x, indices = random((20, 20), dtype), random((45,), np.int64) % 40 - 20
+    assert check("scatter", x, indices, np.take(random((20, 20), dtype, 1), np.arange(45) % 19, axis), axis, alg)
+
+
+def test_scatter_skips_a_bad_index_on_the_device_and_raises():
+    with dnn.default_engine().pretending():
+        y = dnn.scatter(np.float32([1, 2, 3]), dnn.asarray([-4, -1]), np.float32([8, 9]))
+        with pytest.raises(IndexError, match="index outside its axis"):
+            y.numpy()
+        assert y.numpy().tolist() == [1, 2, 9]
+
+
+@pytest.mark.parametrize(
+    ("indices", "updates", "message"),
+    [([3], [1], "index 3 is outside"), ([[0]], [[1]], "one dim"), ([0], [1, 2], "must be .1,."), ([0], [0.5], "cast")],
+)
+def test_scatter_refuses(indices, updates, message):
+    with pytest.raises(dnn.InvalidArgument, match=message):
+        dnn.scatter([1, 2, 3], indices, updates)
 
 
 @on("nvidia")

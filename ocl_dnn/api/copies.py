@@ -1,4 +1,4 @@
-"""Concat, pad and gather."""
+"""Concat, pad, gather and scatter."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,7 +55,32 @@ def gather(
 
     An index out of range raises: here if it is on the host, and at the engine's next wait if it is on the device.
     """
-    if indices is not None and x is not None and not isinstance(indices, Tensor | cla.Array):
-        x, indices = as_tensor(x, engine_of((x, out)), "x"), dtypes.host_array(indices, "indices")
-        problems.check_indices(indices, x.shape, axis)
+    x, indices = _with_checked_indices(x, indices, axis, out)
     return dispatch(problems.gather, (axis,), (x, indices), post_ops, dtype, layout, out)[0]
+
+
+def scatter(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    axis: int = 0,
+    alg: str = "replace",
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> Tensor:
+    """x, with the slices at `indices` replaced by those of `updates`, or combined by "add", "mul", "min" or "max".
+
+    Updates to one slice apply in their order. An index out of range raises as in `gather`.
+    """
+    x, indices = _with_checked_indices(x, indices, axis, updates, out)
+    return dispatch(problems.scatter, (axis, alg), (x, indices, updates), post_ops, dtype, layout, out)[0]
+
+
+def _with_checked_indices(x: Any, indices: Any, axis: Any, *others: Any) -> tuple[Any, Any]:
+    if indices is not None and x is not None and not isinstance(indices, Tensor | cla.Array):
+        x, indices = as_tensor(x, engine_of((x, *others)), "x"), dtypes.host_array(indices, "indices")
+        problems.check_indices(indices, x.shape, axis)
+    return x, indices

@@ -24,7 +24,7 @@ from .primitives import PRIMITIVES
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no layout repeats in step with it
 _POSITIVE = 0.02, 0.1  # the interval of scales and variances
-_DTYPES = {"condition": dtypes.BOOL, "indices": dtypes.S64}
+_DTYPES = {"condition": dtypes.BOOL, "indices": dtypes.S64, "seed": dtypes.S64}
 
 Interval = tuple[float, float] | None  # in which random values lie; else they are normal
 

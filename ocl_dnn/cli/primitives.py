@@ -12,6 +12,8 @@ class Primitive(NamedTuple):
 
 
 PRIMITIVES = {
+    "accumulate": Primitive(("x",)),
+    "argsort": Primitive(("x",)),
     "attention": Primitive(("q",), ("k", "v"), ("mask",)),
     "batch_norm": Primitive(("x", "mean", "var"), optional=("scale", "shift")),
     "binary": Primitive(("a",), ("b",)),
@@ -29,12 +31,14 @@ PRIMITIVES = {
     "matmul": Primitive(("a",), ("b",), ("bias",)),
     "pad": Primitive(("x",)),
     "pool": Primitive(("x",)),
+    "random_normal": Primitive(("seed",)),
     "reduce": Primitive(("x",)),
     "reorder": Primitive(("x",)),
     "resample": Primitive(("x",)),
     "rms_norm": Primitive(("x",), optional=("scale",)),
     "rnn": Primitive(("x",)),
     "rnn_backward": Primitive(("x",)),
+    "scatter": Primitive(("x", "indices", "updates")),
     "softmax": Primitive(("x",)),
     "where": Primitive(("a",), ("b", "condition")),
 }

@@ -1,14 +1,16 @@
 """The public calls that shape arithmetic uses. On small host arrays alone, their NumPy twins fold them at once."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import reference
-from ..api import copies, elementwise
+from ..api import copies, elementwise, sequences
 from ..api import reduce as reductions
+from ..api.intake import engine_of
 from ..api.tensor import Tensor
 
 Value = Any  # a Tensor, or a NumPy array where it follows from shapes and constants alone
@@ -35,6 +37,7 @@ def _folding(call: Callable[..., Any]) -> Callable[..., Value]:
 
 concat, gather, pad = _folding(copies.concat), _folding(copies.gather), _folding(copies.pad)
 eltwise, reorder, reduce = _folding(elementwise.eltwise), _folding(elementwise.reorder), _folding(reductions.reduce)
+scatter, accumulate, argsort = _folding(copies.scatter), _folding(sequences.accumulate), _folding(sequences.argsort)
 _binary, _where = _folding(elementwise.binary), _folding(elementwise.where)
 
 
@@ -50,6 +53,11 @@ def operand(value: Value, beside: Value) -> Value:
     """A single constant that meets a Tensor as a number, which needs no buffer."""
     is_single = isinstance(value, np.ndarray) and value.size == 1
     return value.item() if is_single and isinstance(beside, Tensor) and value.ndim <= beside.ndim else value
+
+
+def check_fits(shape: Sequence[int], dtype: np.dtype) -> None:
+    """Before the host works out anything for a result that the device cannot hold."""
+    engine_of(()).pool.check_size(math.prod(shape) * dtype.itemsize)
 
 
 def broadcast(x: Value, shape: Sequence[int]) -> Value:

@@ -1,5 +1,6 @@
 """precision="float16": which values of a float32 model are halved, and which would overflow or vanish."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,11 @@ from ..core.dtypes import F16, F32
 from .calls import Value, is_data
 
 # Half precision enters at these, whose first inputs are converted. Other operators pass on what they get.
-_HALVED_INPUTS = {"Conv": 2, "ConvTranspose": 2, "Gemm": 2, "MatMul": 2, "Einsum": 9, "RNN": 3, "GRU": 3, "LSTM": 3}
+_HALVED_INPUTS = {
+    **dict.fromkeys(("Conv", "ConvTranspose", "Gemm", "MatMul"), 2),
+    **dict.fromkeys(("Attention", "RNN", "GRU", "LSTM"), 3),
+    "Einsum": math.inf,
+}
 _BOUNDED = {"Softmax", "LayerNormalization", "RMSNormalization", "DequantizeLinear"}
 _UNBOUNDED = {"Pow", "Exp", "CumSum", "CumProd", "ReduceSum", "ReduceSumSquare", "ReduceProd", "ReduceL1", "ReduceL2"}
 _SCALING = {"Mul", "Div"}

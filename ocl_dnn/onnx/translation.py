@@ -5,6 +5,7 @@ import hashlib
 import itertools
 from collections import ChainMap
 from collections.abc import Iterable, MutableMapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -34,7 +35,10 @@ class Translation:
         """Add the node's outputs to the scope."""
         inputs = [scope[name] if name else None for name in node.inputs]
         try:
-            results = self._expanded(node, scope) if node.proto else self._direct(node, inputs, scope)
+            results = self._direct(node, inputs, scope) if node.operator in OPERATORS else NotImplemented
+            if results is NotImplemented:
+                results = self._expanded(node, scope)
+            results = results if isinstance(results, list | tuple) else [results]
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
         except (ValueError, IndexError, ZeroDivisionError) as error:  # from NumPy or Python, on shapes and constants
@@ -45,7 +49,7 @@ class Translation:
         for name, value in zip(names, results, strict=False):
             scope[name] = value if isinstance(value, Tensor) else np.asarray(value)
 
-    def _direct(self, node: Node, inputs: list[Value], scope: Scope) -> Sequence[Value]:
+    def _direct(self, node: Node, inputs: list[Value], scope: Scope) -> Any:
         if self._is_half:
             inputs = precision.halved_inputs(node.operator, inputs)
         context = Context(
@@ -57,8 +61,7 @@ class Translation:
             run=functools.partial(self._run, scope),
             seed=functools.partial(self._seed, scope),
         )
-        results = OPERATORS[node.operator].function(context, *inputs, **node.attributes)
-        return results if isinstance(results, list | tuple) else [results]
+        return OPERATORS[node.operator].function(context, *inputs, **node.attributes)
 
     def _expanded(self, node: Node, scope: Scope) -> list[Value]:
         """Through the function that defines the operator, which onnx writes for the inputs at hand."""

@@ -8,20 +8,39 @@ from ..core.plan import Plan
 from ..core.problems.attention import Attention
 from ..core.problems.base import Problem
 from ..core.problems.conv import Conv
-from ..core.problems.copies import Concat, Gather, Pad
+from ..core.problems.copies import Concat, Gather, Pad, Scatter
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.lrn import Lrn, LrnBackward
 from ..core.problems.matmul import Matmul
+from ..core.problems.noise import RandomNormal
 from ..core.problems.normalisation import BatchNorm, Normalisation
 from ..core.problems.reduce import Reduce
 from ..core.problems.rnn import Rnn, RnnBackward
+from ..core.problems.sequences import Accumulate, Argsort
 from ..core.problems.spatial import Pool, Resample
-from . import attention, batch_norm, concat, conv, elementwise, lrn, matmul, reduction, rnn, sampling
+from . import (
+    accumulate,
+    argsort,
+    attention,
+    batch_norm,
+    concat,
+    conv,
+    elementwise,
+    lrn,
+    matmul,
+    noise,
+    reduction,
+    rnn,
+    sampling,
+    scatter,
+)
 from .choice import Implementations, Refusals, accepted
 
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
 
 IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
+    Accumulate: accumulate.IMPLEMENTATIONS,
+    Argsort: argsort.IMPLEMENTATIONS,
     Attention: attention.IMPLEMENTATIONS,
     BatchNorm: batch_norm.IMPLEMENTATIONS,
     Concat: concat.IMPLEMENTATIONS,
@@ -34,10 +53,12 @@ IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
     Normalisation: reduction.NORMALISE,
     Pad: sampling.PAD,
     Pool: sampling.POOL,
+    RandomNormal: noise.IMPLEMENTATIONS,
     Reduce: reduction.REDUCE,
     Resample: sampling.RESAMPLE,
     Rnn: rnn.FORWARD,
     RnnBackward: rnn.BACKWARD,
+    Scatter: scatter.IMPLEMENTATIONS,
 }
 
 

@@ -2,16 +2,20 @@
 
 from .attention import attention
 from .conv import conv, conv_transpose
-from .copies import concat, gather, pad
+from .copies import concat, gather, pad, scatter
 from .elementwise import binary, eltwise, eltwise_backward, reorder, where
 from .lrn import lrn, lrn_backward
 from .matmul import matmul
+from .noise import random_normal
 from .normalisation import batch_norm, group_norm, layer_norm, log_softmax, rms_norm, softmax
 from .reduce import reduce
 from .rnn import rnn, rnn_backward
+from .sequences import accumulate, argsort
 from .spatial import pool, resample
 
 __all__ = [
+    "accumulate",
+    "argsort",
     "attention",
     "batch_norm",
     "binary",
@@ -29,12 +33,14 @@ __all__ = [
     "matmul",
     "pad",
     "pool",
+    "random_normal",
     "reduce",
     "reorder",
     "resample",
     "rms_norm",
     "rnn",
     "rnn_backward",
+    "scatter",
     "softmax",
     "where",
 ]

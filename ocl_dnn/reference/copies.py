@@ -1,4 +1,4 @@
-"""The twins of concat, pad and gather."""
+"""The twins of concat, pad, gather and scatter."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,14 @@ from ..core import dtypes
 from ..core.chain import PostOp
 from ..core.problems import copies as problems
 from .evaluation import Evaluation
+
+_COMBINE: dict[str, Any] = {
+    "replace": lambda old, new: new,
+    "add": np.add,
+    "mul": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 
 
 def concat(
@@ -59,3 +67,25 @@ def gather(
     src, picks = evaluation.values("src"), evaluation.operands["indices"]
     problems.check_indices(picks, src.shape, axis)
     return evaluation.finish(np.asarray(np.take(src, picks, evaluation.problem.dim)))
+
+
+def scatter(
+    x: Any,
+    indices: Any,
+    updates: Any,
+    axis: int = 0,
+    alg: str = "replace",
+    *,
+    post_ops: Sequence[PostOp] = (),
+    dtype: Any = None,
+    layout: str | None = None,
+    out: Any = None,
+) -> np.ndarray:
+    evaluation = Evaluation(problems.scatter, (axis, alg), (x, indices, updates), post_ops, dtype, layout, out)
+    src, places = evaluation.values("src"), evaluation.operands["indices"]
+    problems.check_indices(places, src.shape, axis)
+    result = np.moveaxis(src, axis, 0).astype(np.result_type(src, np.int64))
+    with np.errstate(all="ignore"):
+        for place, update in zip(places, np.moveaxis(evaluation.values("updates"), axis, 0), strict=True):
+            result[place] = _COMBINE[alg](result[place], update)
+    return evaluation.finish(np.moveaxis(result, 0, axis))

@@ -4,6 +4,9 @@
 
     from ocl_dnn.codegen.access import offset_macro
     from ocl_dnn.codegen.conversions import widened
+    from ocl_dnn.core import dtypes
+    from ocl_dnn.core.desc import dense_desc
+    from ocl_dnn.core.plan import BAD_INDEX
 %>
 <%namespace file="/common/walk.mako" import="body_visiting"/>
 
@@ -109,4 +112,16 @@ INLINE void visit(const args_t *a, point_t at) {
 }
 
 ${body_visiting(walk)}
+</%def>
+
+## Declares `index`, which counts from the start, and `is_inside`. It belongs in the `sample` of `body_checking_indices`.
+<%def name="checked_index(name, extent)">\
+    const long given = ${source.narrower(1).load(name, "at", dtypes.S64)};
+    const ulong index = given < 0 ? given + ${extent} : given;
+    const bool is_inside = index < (ulong)${extent};
+    *is_bad |= !is_inside;
+</%def>
+
+<%def name="body_checking_indices()">\
+${body_sampling(kernel.buffer(BAD_INDEX, dense_desc((), dtypes.S32), written=True))}\
 </%def>

@@ -1,4 +1,4 @@
-"""Concat, pad and gather, which copy elements to other places."""
+"""Concat, pad, gather and scatter, which copy elements to other places."""
 
 import functools
 from dataclasses import dataclass
@@ -48,6 +48,18 @@ class Gather(Unary):
         return {"src": self.src, "indices": self.indices}
 
 
+@dataclass(frozen=True)
+class Scatter(Unary):
+    indices: TensorDesc
+    updates: TensorDesc
+    dim: int
+    alg: str
+
+    @property
+    def inputs(self) -> dict[str, OperandDesc]:
+        return {"src": self.src, "indices": self.indices, "updates": self.updates}
+
+
 def as_parts(tensors: Any) -> tuple[Any, ...]:
     if not isinstance(tensors, list | tuple) or not tensors:
         kind = "empty" if isinstance(tensors, list | tuple) else f"a {type(tensors).__name__}"
@@ -84,6 +96,37 @@ def pad(call: Call, widths: Any, mode: Any) -> Pad:
 
 @takes("x", "indices")
 def gather(call: Call, axis: Any) -> Gather:
+    src, indices, dim, shape = _indexed(call, axis)
+    check_rank(shape)
+    layout = _gathered_layout(src.layout, dim, len(indices.shape))
+    return Gather(*_chain_and_dst(call, shape, src.dtype, layout), src, indices, dim)
+
+
+@takes("x", "indices", "updates")
+def scatter(call: Call, axis: Any, alg: Any) -> Scatter:
+    (src, indices, dim, shape), updates = _indexed(call, axis), required("updates", call.inputs[2])
+    alg = checks.choice("alg", alg, ("replace", "add", "mul", "min", "max"))
+    if len(indices.shape) != 1:
+        raise InvalidArgument(f"indices has shape {indices.shape}; it must have one dim")
+    if updates.shape != shape:
+        raise InvalidArgument(f"updates has shape {updates.shape}; it must be {shape}, a slice of x for each index")
+    if dtypes.is_float(updates.dtype) and not dtypes.is_float(src.dtype):
+        raise InvalidArgument(f"updates holds {updates.dtype}, but x holds {src.dtype}; cast one of them")
+    first = Value.of(NumberDesc(src.dtype if dtypes.is_float(src.dtype) else dtypes.S64), dtypes.float_for(src.dtype))
+    return Scatter(*chain_and_dst(call, src.shape, first, src.dtype, src.layout), src, indices, updates, dim, alg)
+
+
+def check_indices(indices: np.ndarray, shape: tuple[int, ...], axis: Any) -> None:
+    """For indices that the host can see."""
+    dim = checks.axis("axis", axis, len(shape))
+    if indices.size and indices.dtype.kind in "iu":
+        for index in int(indices.min()), int(indices.max()):
+            if not -shape[dim] <= index < shape[dim]:
+                raise InvalidIndex(f"index {index} is outside axis {dim}, whose extent is {shape[dim]}")
+
+
+def _indexed(call: Call, axis: Any) -> tuple[TensorDesc, TensorDesc, int, tuple[int, ...]]:
+    """x, the indices, their dim of x, and the shape of the slices that they pick."""
     src, indices = required("x", call.inputs[0]), required("indices", call.inputs[1])
     dim = checks.axis("axis", axis, len(src.shape))
     if indices.dtype.kind not in "iu":
@@ -91,18 +134,7 @@ def gather(call: Call, axis: Any) -> Gather:
     if indices.size and not src.shape[dim]:
         raise InvalidIndex(f"x has shape {src.shape}, so every index is outside axis {dim}")
     shape = (*src.shape[:dim], *indices.shape, *src.shape[dim + 1 :])
-    check_rank(shape)
-    layout = _gathered_layout(src.layout, dim, len(indices.shape))
-    return Gather(*_chain_and_dst(call, shape, src.dtype, layout), src, indices, dim)
-
-
-def check_indices(indices: np.ndarray, shape: tuple[int, ...], axis: Any) -> None:
-    """For a gather whose indices the host can see."""
-    dim = checks.axis("axis", axis, len(shape))
-    if indices.size and indices.dtype.kind in "iu":
-        for index in int(indices.min()), int(indices.max()):
-            if not -shape[dim] <= index < shape[dim]:
-                raise InvalidIndex(f"index {index} is outside axis {dim}, whose extent is {shape[dim]}")
+    return src, indices, dim, shape
 
 
 def _widths(widths: Any, rank: int) -> tuple[tuple[int, ...], ...]:

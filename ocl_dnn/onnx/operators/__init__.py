@@ -1,11 +1,27 @@
 """One small function for each operator. Importing a module registers its operators."""
 
-from . import activations, arithmetic, constants, control, indexing, layers, norms, quantisation, reductions, shapes
+from . import (
+    activations,
+    arithmetic,
+    attention,
+    constants,
+    control,
+    einsum,
+    indexing,
+    layers,
+    noise,
+    norms,
+    quantisation,
+    recurrent,
+    reductions,
+    resize,
+    shapes,
+)
 from .registry import OPERATORS
 
 __all__ = ["EXPANDED", "OPERATORS"]
 
-# ONNX defines these as functions of other operators, and they run as those.
+# ONNX defines these as functions of other operators, and they run as those unless a function above takes them.
 EXPANDED = frozenset(
     {
         "AffineGrid",

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...api.intake import engine_of
 from ...core import dtypes
 from ...core.errors import InvalidArgument
 from .. import calls
@@ -56,7 +55,7 @@ def arange(node: Context, start: Value, limit: Value, delta: Value, *, stash_typ
     if not math.isfinite(steps):
         raise InvalidArgument(f"there is no range from {first} to {last} in steps of {step}")
     count = max(math.ceil(steps), 0)
-    engine_of(()).pool.check_size(count * start.dtype.itemsize)
+    calls.check_fits([count], start.dtype)
     return (first.astype(dtype) + np.arange(count, dtype=dtype) * step.astype(dtype)).astype(start.dtype)
 
 

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core import checks
+from ... import post
+from ...core import checks, dtypes
 from ...core.errors import InvalidArgument
 from .. import calls
 from ..calls import Value
 from ..context import Context
 from .arithmetic import converted
 from .registry import operator
+
+_REDUCTIONS = {"reduction": ("none", "add", "mul", "min", "max")}
+_SPLITS = "splits the graph, to read back the count"
 
 
 @operator("Gather")
@@ -35,7 +39,7 @@ def gather_nd(node: Context, x: Value, indices: Value, *, batch_dims: int = 0) -
 @operator("OneHot")
 def one_hot(node: Context, indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     axis, classes = checks.axis("axis", axis, indices.ndim + 1), int(node.number(depth))
-    labels = converted(indices, np.dtype(np.int64))[(*[slice(None)] * axis, None, ...)]
+    labels = converted(indices, dtypes.S64)[(*[slice(None)] * axis, None, ...)]
     labels = calls.where(calls.binary(labels, 0, "lt"), calls.binary(labels, classes, "add"), labels)
     is_hot = calls.binary(labels, calls.along(np.arange(classes), axis, labels.ndim), "eq")
     return calls.where(is_hot, values[1, ...], values[0, ...])
@@ -79,3 +83,58 @@ def _rows_and_places(x: Value, indices: Value, batch_dims: int = 0) -> tuple[Val
     batches = np.indices(indices.shape[:-1], sparse=True)[:batch_dims]
     coordinates = [*batches, *(indices[..., place] for place in range(indices.shape[-1]))]
     return _rows(x, dims), _flat_places(x.shape[:dims], coordinates)
+
+
+@operator("ScatterElements", "Scatter", only=_REDUCTIONS)
+def scatter_elements(
+    node: Context, x: Value, indices: Value, updates: Value, *, axis: int = 0, reduction: str = "none"
+) -> Value:
+    return _scattered(x.reshape(x.size), _element_places(x.shape, indices, axis), updates, reduction).reshape(x.shape)
+
+
+@operator("ScatterND", only=_REDUCTIONS)
+def scatter_nd(node: Context, x: Value, indices: Value, updates: Value, *, reduction: str = "none") -> Value:
+    return _scattered(*_rows_and_places(x, indices), updates, reduction).reshape(x.shape)
+
+
+@operator("TensorScatter", only={"mode": ("linear", "circular")})
+def tensor_scatter(
+    node: Context, cache: Value, update: Value, starts: Value = None, *, axis: int = -2, mode: str = "linear"
+) -> Value:
+    axis = checks.axis("axis", axis, cache.ndim)
+    steps = calls.along(np.arange(update.shape[axis]), axis, axis + 1)
+    steps = steps if starts is None else calls.binary(calls.along(starts, 0, axis + 1), steps, "add")
+    steps = calls.binary(steps, cache.shape[axis], "mod") if mode == "circular" else steps
+    places = _element_places(cache.shape[: axis + 1], calls.broadcast(steps, update.shape[: axis + 1]), axis)
+    return _scattered(_rows(cache, axis + 1), places, update, "none").reshape(cache.shape)
+
+
+@operator("TopK")
+def top_k(node: Context, x: Value, k: Value, *, axis: int = -1, largest: int = 1, sorted: int = 1) -> Value:
+    indices = calls.argsort(x, axis, bool(largest), node.number(k))
+    return gather_elements(node, x, indices, axis=axis), indices
+
+
+@operator("NonZero", note=_SPLITS)
+def non_zero(node: Context, x: Value) -> Value:
+    places = _true_places(node, x)
+    if not x.ndim:
+        return np.empty((0, places.size), np.int64)
+    strides = np.array([math.prod(x.shape[dim + 1 :]) for dim in range(x.ndim)])[:, None]
+    return calls.binary(places, strides, "div_trunc", post_ops=[post.binary("fmod", np.array(x.shape)[:, None])])
+
+
+@operator("Compress", note=_SPLITS)
+def compress(node: Context, x: Value, condition: Value, *, axis: int | None = None) -> Value:
+    return calls.gather(x.reshape(x.size) if axis is None else x, _true_places(node, condition), axis or 0)
+
+
+def _true_places(node: Context, x: Value) -> Value:
+    """Row-major. Only their number goes to the host."""
+    flags = converted(x, dtypes.BOOL).reshape(x.size)
+    return calls.argsort(flags, 0, True, node.number(calls.reduce(flags, "sum")))
+
+
+def _scattered(rows: Value, places: Value, updates: Value, reduction: str) -> Value:
+    slices = updates.reshape(places.size, *rows.shape[1:])
+    return calls.scatter(rows, places.reshape(places.size), slices, 0, "replace" if reduction == "none" else reduction)

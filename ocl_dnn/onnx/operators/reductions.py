@@ -72,3 +72,10 @@ def global_lp_pool(node: Context, x: Value, *, p: int = 2) -> Value:
     powers = calls.eltwise(x, "abs", post_ops=[post.eltwise("pow", 1, p)], dtype=dtypes.float_for(x.dtype))
     root = post.eltwise("pow", 1, 1 / p)
     return calls.reduce(powers, "sum", tuple(range(2, x.ndim)), True, post_ops=[root], dtype=x.dtype)
+
+
+def _running(alg: str, node: Context, x: Value, axis: Value, *, exclusive: int = 0, reverse: int = 0) -> Value:
+    return calls.accumulate(x, alg, node.number(axis), bool(exclusive), bool(reverse), dtype=node.dtype or x.dtype)
+
+
+family(_running, {"CumSum": "sum", "CumProd": "prod"})

@@ -12,7 +12,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Operator(NamedTuple):
-    """Its function takes a `Context`, the inputs in order, and the attributes by name."""
+    """Its function takes a `Context`, the inputs in order, and the attributes by name.
+
+    It returns a value for each output, or NotImplemented to have the node run as ONNX's function for it.
+    """
 
     function: Callable[..., Any]
     signature: inspect.Signature

@@ -27,16 +27,18 @@ _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep 
 class Sampler:
     """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates.
 
-    The same goes for `weights`, if there are any.
+    The same goes for the operand that `also` names, if there is one.
     """
 
-    def __init__(self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities) -> None:
+    def __init__(
+        self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities, also: str = "weights"
+    ) -> None:
         tensors = {name: desc for name, desc in operands.items() if isinstance(desc, TensorDesc)}
         src, dst = tensors["src"], tensors["dst"]
         stretched = {
             name: desc._replace(shape=tuple(dst.shape[dim] if dim in mapped else n for dim, n in enumerate(desc.shape)))
             for name, desc in tensors.items()
-            if name in ("src", "weights")
+            if name in ("src", also)
         }
         space = collapse(dst.shape, {**tensors, **stretched}, keep=mapped)
         self.space, self.device = replace(space, tensors=tensors), device

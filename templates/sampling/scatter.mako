@@ -1,0 +1,24 @@
+## `order` sorts `places`, so the updates of one place are neighbours in it, in their own order.
+<%namespace file="sampler.mako" import="body_sampling, src_extent"/>\
+<%
+    (dim,) = sampler.extents
+    places, order, count = kernel.buffer("places", line), kernel.buffer("order", line), kernel.size("updates_count", line.size)
+    update = source.load("updates", "at", dtype)
+%>\
+INLINE ${c.c_type(dtype, source.width)} sample(const args_t *a, point_t at) {
+    const index_t place = at.i${dim} = min(at.i${dim}, ${src_extent(dim)} - 1);
+    ${c.c_type(dtype, source.width)} value = ${source.load("src", "at", dtype)};
+    index_t low = 0, high = ${count};
+    while (low < high) {
+        const index_t middle = low + (high - low) / 2;
+        if (${places}[${order}[middle]] < place) low = middle + 1;
+        else high = middle;
+    }
+    for (; low < ${count} && ${places}[${order}[low]] == place; low++) {
+        at.i${dim} = ${order}[low];
+        value = ${fold.of(kernel, "value", update) if fold else update};
+    }
+    return value;
+}
+
+${body_sampling()}
