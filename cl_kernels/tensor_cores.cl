@@ -134,6 +134,16 @@ INLINE void copy_async(copies_t *copies, local uchar *scratch, uint offset, glob
 #endif
 }
 
+// The same for all 16 bytes or none, in fewer instructions.
+INLINE void copy_async_if(copies_t *copies, local uchar *scratch, uint offset, global const void *from, bool is_wanted) {
+#if INLINE_PTX
+    __asm__ volatile("{ .reg .pred ignored; setp.eq.u32 ignored, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, ignored; }"
+                     :: "r"(shared_address(scratch) + offset), "l"((ulong)from), "r"((uint)is_wanted) : "memory");
+#else
+    copy_async(copies, scratch, offset, from, is_wanted ? 16 : 0);
+#endif
+}
+
 INLINE void commit_copies(copies_t *copies) {
 #if INLINE_PTX
     __asm__ volatile("cp.async.commit_group;" ::: "memory");

@@ -11,6 +11,16 @@
 #define EACH_16(f, x, y) EACH_8(f, (x).lo, (y).lo), EACH_8(f, (x).hi, (y).hi)
 #define EACH(width, f, x, y) PASTE(EACH_, width)(f, x, y)
 
+// The index itself. NVIDIA's compiler cannot see through it, and so cannot merge sums that were kept apart on purpose.
+INLINE uindex_t settled(uindex_t index) {
+#if INLINE_PTX
+    uint word = index;
+    __asm__("" : "+r"(word));
+    if (sizeof(index) == sizeof(word)) return word;
+#endif
+    return index;
+}
+
 // The quotient of an index below half its type's range, by Granlund and Montgomery's method.
 INLINE uindex_t divide_by_magic(uindex_t dividend, uindex_t magic, int shift) {
     return (mul_hi(dividend, magic) + dividend) >> shift;

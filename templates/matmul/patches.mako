@@ -36,10 +36,10 @@ ${digit(f"results{dim}", sweep.results)}\
     place = digit * ${kernel.size(f"step{dim}", sweep.slide.stride)} - ${kernel.size(f"before{dim}", sweep.slide.before)};
     patch.offset += place * ${stride(dim)};
   % if dim in checked:
-    patch.place${dim} = place;
+    patch.place${dim} = settled(place);
   % endif
 % endfor
-    patch.offset += rest * ${kernel.size("image_stride", patches.image_stride)};
+    patch.offset = settled(patch.offset + rest * ${kernel.size("image_stride", patches.image_stride)});
     return patch;
 }
 
@@ -57,9 +57,10 @@ ${digit(f"taps{dim}", sweep.slide.size)}\
     place = digit * ${kernel.size(f"dilation{dim}", sweep.slide.dilation)};
     tap.offset += place * ${stride(dim)};
   % if dim in checked:
-    tap.place${dim} = place;
+    tap.place${dim} = settled(place);
   % endif
 % endfor
+    tap.offset = settled(tap.offset);
     return tap;
 }
 
@@ -70,8 +71,8 @@ INLINE ${pointer}spot_address(const args_t *a, spot_t patch, spot_t tap) {
     return ${f"is_in_image(a, patch, tap) ? address : {kernel.buffer('filler', patches.filler)}" if patches.filler else "address"};
 }
 
-INLINE int spot_count(const args_t *a, spot_t patch, spot_t tap) {
-    return ${"tap.count" if patches.filler else "is_in_image(a, patch, tap) ? tap.count : 0"};
+INLINE bool is_read(const args_t *a, spot_t patch, spot_t tap) {
+    return ${"tap.count > 0" if patches.filler else "(tap.count > 0) & is_in_image(a, patch, tap)"};
 }
 </%def>
 
@@ -83,8 +84,8 @@ INLINE int spot_count(const args_t *a, spot_t patch, spot_t tap) {
 ${spots(side)}
 INLINE ${sums} load_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth) {
     const spot_t patch = patch_at(a, corner, line), tap = tap_at(a, depth, ${width});
-    const ${c.signed_type(size)} count = spot_count(a, patch, tap);
-    const ${bits} bits = count ? *(global const ${bits} *)spot_address(a, patch, tap) : (${bits})0;
+    const ${c.signed_type(size)} count = is_read(a, patch, tap) ? tap.count : 0;
+    const ${bits} bits = is_read(a, patch, tap) ? *(global const ${bits} *)spot_address(a, patch, tap) : (${bits})0;
     const ${sums} values = as_${sums}(${widened(kernel, "bits", side.dtype, gemm.accumulator, width)});
 % if shifted:
     const point_t at = corner;
@@ -107,7 +108,11 @@ INLINE global const ${c.c_type(side.dtype)} *${side.name}_address(const args_t *
 <%def name="chunks(side)">\
 ${spots(side)}
 INLINE void copy_chunk(const args_t *a, spot_t patch, spot_t tap, copies_t *copies, local uchar *scratch, uint offset) {
-    copy_async(copies, scratch, offset, spot_address(a, patch, tap), spot_count(a, patch, tap) * ${side.dtype.itemsize});
+% if side.patches.channels == side.patches.pitch:
+    copy_async_if(copies, scratch, offset, spot_address(a, patch, tap), is_read(a, patch, tap));
+% else:
+    copy_async(copies, scratch, offset, spot_address(a, patch, tap), is_read(a, patch, tap) ? tap.count * ${side.dtype.itemsize} : 0);
+% endif
 }
 
 INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth, bool is_inside,
