@@ -60,8 +60,8 @@ INLINE void named_barrier_signal(uint number, uint items) {
 #define MAP_ADDRESS(draft, pointer) \
     __asm__ volatile(REPLACE_IN_MAP("global_address", "b64", "%1") :: "r"(draft), "l"((ulong)(pointer)) : "memory")
 #define MAP_DIM(draft, dim, extent, box) \
-    __asm__ volatile(REPLACE_IN_MAP("global_dim", "b32", #dim ", %1") REPLACE_IN_MAP("box_dim", "b32", #dim ", " #box) \
-                     REPLACE_IN_MAP("element_stride", "b32", #dim ", 1") :: "r"(draft), "r"((uint)(extent)) : "memory")
+    __asm__ volatile(REPLACE_IN_MAP("global_dim", "b32", #dim ", %1") REPLACE_IN_MAP("box_dim", "b32", #dim ", %2") \
+                     REPLACE_IN_MAP("element_stride", "b32", #dim ", 1") :: "r"(draft), "r"((uint)(extent)), "r"((uint)(box)) : "memory")
 #define MAP_STRIDE(draft, dim_below, bytes) \
     __asm__ volatile(REPLACE_IN_MAP("global_stride", "b64", #dim_below ", %1") :: "r"(draft), "l"((ulong)(bytes)) : "memory")
 

@@ -117,11 +117,16 @@ typedef struct {
 #endif
 } copies_t;
 
+// A kernel may define another cache operator.
+#ifndef COPY_ASYNC
+#define COPY_ASYNC "cp.async.cg.shared.global"
+#endif
+
 // Starts to fill 16 aligned bytes with `size` bytes from an aligned address, then zeros; with no bytes, any address will do.
 // Until AWAIT_COPIES, the twin leaves NaN there.
 INLINE void copy_async(copies_t *copies, local uchar *scratch, uint offset, global const void *from, uint size) {
 #if INLINE_PTX
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+    __asm__ volatile(COPY_ASYNC " [%0], [%1], 16, %2;"
                      :: "r"(shared_address(scratch) + offset), "l"((ulong)from), "r"(size) : "memory");
 #else
     uchar bytes[16];
@@ -137,7 +142,7 @@ INLINE void copy_async(copies_t *copies, local uchar *scratch, uint offset, glob
 // The same for all 16 bytes or none, in fewer instructions.
 INLINE void copy_async_if(copies_t *copies, local uchar *scratch, uint offset, global const void *from, bool is_wanted) {
 #if INLINE_PTX
-    __asm__ volatile("{ .reg .pred ignored; setp.eq.u32 ignored, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, ignored; }"
+    __asm__ volatile("{ .reg .pred ignored; setp.eq.u32 ignored, %2, 0; " COPY_ASYNC " [%0], [%1], 16, ignored; }"
                      :: "r"(shared_address(scratch) + offset), "l"((ulong)from), "r"((uint)is_wanted) : "memory");
 #else
     copy_async(copies, scratch, offset, from, is_wanted ? 16 : 0);

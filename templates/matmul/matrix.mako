@@ -88,12 +88,16 @@ INLINE void settle_${side.name}(local uchar *scratch, uint offset, const uint4 *
 </%def>
 
 ## describe_<side> and copy_<side>: Hopper's copy engine brings `lines` x TILE_DEPTH, in panels 128 bytes wide.
+## Lines outside the operand cost it far more than real ones, so a box is no higher than the operand.
 <%def name="boxes(side, lines)">\
 <%
     size = side.dtype.itemsize
     dims = [gemm.depth, side.line] if side.is_depth_major else [side.line, gemm.depth]
     box = [grid.depth, lines] if side.is_depth_major else [128 // size, grid.depth]
     dims += side.batch_dims
+    panel, height = box[dims.index(side.line)], lines
+    if side.is_depth_major:
+        height = box[1] = kernel.size(f"{side.name}_box", min(lines, kernel.space.extents[side.line]))
     box += [1] * len(side.batch_dims)
     bytes_type, pairs_type, rounded_to_tf32, swizzle_128_bytes = 0, 1, 11, 3
 %>\
@@ -110,8 +114,9 @@ INLINE void describe_${side.name}(const args_t *a, uint draft) {
 % endfor
 }
 
-INLINE void copy_${side.name}(global const uchar *map, point_t corner, index_t depth, uint to, uint mbarrier) {
-% for line in range(0, lines, box[dims.index(side.line)]):
+INLINE void copy_${side.name}(const args_t *a, global const uchar *map, point_t corner, index_t depth, uint to, uint mbarrier) {
+    mbarrier_expect(mbarrier, ${height} * 128);
+% for line in range(0, lines, panel):
 <% at = ["depth" if dim == gemm.depth else c.plus(f"corner.i{dim}", line * (dim == side.line)) for dim in dims] %>\
     __asm__ volatile("cp.async.bulk.tensor.${len(dims)}d.shared::cluster.global.mbarrier::complete_tx::bytes "
                      "[%0], [%1, {${", ".join(f"%{3 + place}" for place in range(len(dims)))}}], [%2];"

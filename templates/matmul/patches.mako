@@ -106,6 +106,11 @@ INLINE global const ${c.c_type(side.dtype)} *${side.name}_address(const args_t *
 </%def>
 
 <%def name="chunks(side)">\
+<%
+    # Taps shorter than a cache line share it with their neighbours, so they gain from the first-level cache.
+    if side.patches.pitch * side.dtype.itemsize < 128 and side.patches.products > side.patches.channels:
+        kernel.defines["COPY_ASYNC"] = '"cp.async.ca.shared.global"'
+%>\
 ${spots(side)}
 INLINE void copy_chunk(const args_t *a, spot_t patch, spot_t tap, copies_t *copies, local uchar *scratch, uint offset) {
 % if side.patches.channels == side.patches.pitch:

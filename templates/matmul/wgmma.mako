@@ -63,9 +63,10 @@ INLINE global uchar *map_${side.name}(const args_t *a, uint group, uint drafts) 
     return map;
 }
 
-INLINE void fill_${side.name}(global const uchar *map, point_t corner, index_t depth, uint stage, uint filled) {
-    mbarrier_expect(filled, ${lines[side.name] * 128});
-    copy_${side.name}(map, corner, depth, stage${" + LHS_BYTES" * place}, filled);
+// Once the ring has gone round, a stage may hold what it needs already.
+INLINE void fill_${side.name}(const args_t *a, global const uchar *map, point_t corner, index_t depth, uint step, uint stage, uint filled) {
+    if (${kernel.size(f"{side.name}_stays", int(grid.stays(gemm, side, tile.stages)))} && step >= STAGES) mbarrier_arrive(filled);
+    else copy_${side.name}(a, map, corner, depth, stage${" + LHS_BYTES" * place}, filled);
 }
 
   % endif
@@ -87,7 +88,7 @@ INLINE void feed(const args_t *a, uint group, ring_t ring, uint warp, uint draft
         for (int i = 0; i < PATCHES; i++) patches[i] = patch_at(a, corner, corner.i${line} + line + 16 * i);
 </%def>\
 <%self:each_stage for_tile="${capture(locate_patches, gathered.line)}">\
-            if (id == 0) fill_${copied.name}(map, corner, depth, to, filled);
+            if (id == 0) fill_${copied.name}(a, map, corner, depth, step, to, filled);
             const spot_t tap = tap_at(a, depth + chunk * (TILE_DEPTH / 8), TILE_DEPTH / 8);
 #pragma unroll
             for (int i = 0; i < PATCHES; i++) copy_chunk(a, patches[i], tap, &copies, 0, to + place + 2048 * i);
@@ -102,7 +103,7 @@ INLINE void feed_${side.name}(const args_t *a, uint group, ring_t ring, uint dra
     global const uchar *map = map_${side.name}(a, group, drafts);
     if (lane_number()) return;
 <%self:each_stage>\
-            fill_${side.name}(map, corner, depth, to, filled);
+            fill_${side.name}(a, map, corner, depth, step, to, filled);
 </%self:each_stage>\
 }
 

@@ -39,7 +39,7 @@ def plan(task: Task, device: Abilities) -> Plan:
         task.problem.chain,
         dtype=task.problem.accumulator,
         across=across,
-        max_rows=1 if across is None else None,
+        max_rows=1 if across is None else 2 if slides[across].stride > 1 and not device.is_cpu else None,
         reach=max(
             s.stride * (dst.shape[dim] + 8) + s.span + abs(s.before)
             for dim, s in zip(task.spatial, task.slides, strict=True)

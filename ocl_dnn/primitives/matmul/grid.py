@@ -10,7 +10,7 @@ from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ..lanes import power_of_two_above
-from .gemm import Gemm
+from .gemm import Gemm, Side
 
 MAX_SPLITS = 64
 _MIN_SHARES = 4  # a shorter depth does not earn back the second launch
@@ -37,6 +37,13 @@ class Grid:
 
     def depth_share(self, gemm: Gemm) -> int:
         return -(-gemm.length // (self.depth * self.splits)) * self.depth
+
+    def stays(self, gemm: Gemm, side: Side, stages: int) -> bool:
+        """Whether each of a ring's stages gets the same part of an operand in every round."""
+        tiles = self.tiles_down(gemm) if side.name == "lhs" else self.tiles_across(gemm)
+        return (
+            tiles == self.splits == 1 and not side.batch_dims and stages % (self.depth_share(gemm) // self.depth) == 0
+        )
 
     def plane_axes(self, gemm: Gemm) -> list[Axis]:
         """What numbers the planes of tiles, innermost first."""

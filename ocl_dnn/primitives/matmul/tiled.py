@@ -39,12 +39,15 @@ class Tile(NamedTuple):
 TILES = (
     Tile(128, 128, 16, 8, 8),
     Tile(128, 128, 8, 8, 8),
+    Tile(64, 64, 16, 8, 8),
     Tile(64, 64, 16, 8, 4),
     Tile(32, 32, 16, 4, 4),
     Tile(16, 16, 8, 4, 4),
     Tile(4, 4, 4, 4, 4),
 )
 _SMALLEST_WORTHWHILE = 32  # the tiles below are for devices that fit no other
+_MIN_DEPTH_PER_ROW = 8  # of the tallest tiles, too few of which run at once to hide each other's start and end
+_MIN_ITEMS_PER_UNIT = 192
 
 
 def plan(gemm: Gemm, device: Abilities) -> Plan:
@@ -53,8 +56,14 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
         raise Unsupported("the local memory is too small")
     for tile in fitting:
         grid = Grid(tile.rows, tile.columns, tile.depth)
-        mostly_used = 2 * gemm.rows > tile.rows and 2 * gemm.columns > tile.columns
-        if tile.rows <= _SMALLEST_WORTHWHILE or (mostly_used and 2 * grid.tiles(gemm) >= 3 * device.compute_units):
+        if tile.rows <= _SMALLEST_WORTHWHILE or _pays(tile, grid, gemm, device):
             break
     grid = grid.filling(gemm, 4 * device.compute_units, _MIN_SHARE) if grid.tiles(gemm) < device.compute_units else grid
     return launch(gemm, device, "tiled", grid, tile.items, scratch=(gemm.sum_type(), 2 * tile.slice_size), tile=tile)
+
+
+def _pays(tile: Tile, grid: Grid, gemm: Gemm, device: Abilities) -> bool:
+    is_mostly_used = 2 * gemm.rows > tile.rows and 2 * gemm.columns > tile.columns
+    is_deep_enough = tile.rows < TILES[0].rows or gemm.length >= _MIN_DEPTH_PER_ROW * tile.rows
+    groups_per_unit = max(1.5, _MIN_ITEMS_PER_UNIT / tile.items)
+    return is_mostly_used and is_deep_enough and grid.tiles(gemm) >= groups_per_unit * device.compute_units

@@ -27,6 +27,7 @@ _RHS_SHARERS = 4  # neighbouring multiprocessors, whose reads of one rhs tile th
 _LAUNCH_CYCLES = 3500
 _TWO_LAUNCHES_CYCLES = 24000  # what the host takes, however short the kernels
 _STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
+_GATHER_CYCLES = 240  # what a step loses when work-items, and not the copy engine, bring one operand
 _FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
 
 
@@ -62,14 +63,14 @@ class Tile(NamedTuple):
         budgets = _REGISTERS_WITH_PATCHES if gemm.patches else _REGISTERS
         return budgets.get(self.warpgroups * self.teams) if self.rows * self.columns >= 128 * 128 else None
 
+    def patches(self, gemm: Gemm) -> int:
+        return self.columns if gemm.sides[1].patches else self.lhs_lines
+
     def suits(self, gemm: Gemm) -> bool:
-        lhs, rhs = gemm.sides
-        if self.loaded_rows and (gemm.rows > self.loaded_rows or not lhs.is_depth_major):
+        if self.loaded_rows and (gemm.rows > self.loaded_rows or not gemm.sides[0].is_depth_major):
             return False
         sums = self.rows * self.columns // (128 * self.warpgroups)
-        return not gemm.patches or (
-            sums <= _MAX_SUMS_WITH_PATCHES and (self.columns if rhs.patches else self.rows) <= _MAX_PATCHES
-        )
+        return not gemm.patches or (sums <= _MAX_SUMS_WITH_PATCHES and self.patches(gemm) <= _MAX_PATCHES)
 
     @property
     def _other_bytes(self) -> int:
@@ -83,6 +84,7 @@ TILES = (
     Tile(128, 128, 1, 2, 545),
     Tile(128, 128, 2, 2, 580),
     Tile(128, 64, 2, 1, 285),
+    Tile(64, 256, 1, 2, 540),
     Tile(64, 128, 1, 2, 305),
     Tile(64, 64, 1, 2, 220),
     Tile(64, 128, 1, 1, 280, SKINNY_ROWS),
@@ -120,7 +122,7 @@ def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
     tiles, steps = grid.tiles(gemm), grid.depth_share(gemm) // grid.depth
     waves = -(-tiles // device.compute_units)
     traffic = (tile.lhs_lines + tile.columns / _RHS_SHARERS) * _DEPTH_BYTES * tiles / waves
-    products = steps * max(tile.step_cycles, traffic / _CACHE_RATE)
+    products = steps * (max(tile.step_cycles, traffic / _CACHE_RATE) + _GATHER_CYCLES * bool(gemm.patches))
     weight = sum(_FUNCTION_STAGES if stage.kind == "eltwise" else 1 for stage in gemm.chain.stages) * (grid.splits == 1)
     area = min(tile.rows, max(gemm.rows, SKINNY_ROWS)) * tile.columns
     epilogue = area * (_STORE_CYCLES + weight * _STAGE_CYCLES) * (1.5 if tile.warpgroups == 1 else 1)
