@@ -13,7 +13,7 @@ ${skeleton.head(lanes)}
 ${skeleton.tiles()}
 ${skeleton.loads(lanes)}
 ${skeleton.mask(lanes)}
-${skeleton.emit(lanes, grid.splits > 1)}
+${skeleton.emit(lanes, grid.columns, grid.splits > 1)}
 ${skeleton.transpose(lanes)}
 #define VECTORS ${vectors}
 #define TILE_DEPTH ${depth}

@@ -6,7 +6,7 @@ ${skeleton.head(lanes)}
 ${skeleton.tiles()}
 ${skeleton.loads(lanes)}
 ${skeleton.row_scores(lanes)}
-${skeleton.emit(lanes, grid.splits > 1)}
+${skeleton.emit(lanes, grid.columns, grid.splits > 1)}
 ${skeleton.transpose(lanes)}
 #define DEPTH_VECTORS ${depth // lanes}
 #define COLUMN_VECTORS (TILE_COLUMNS / WIDTH)

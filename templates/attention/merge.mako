@@ -7,7 +7,7 @@
 <%namespace file="/common/walk.mako" import="body_visiting"/>
 <% access, real = Access(kernel, COLUMN, lanes), problem.chain.real %>\
 ${skeleton.head(lanes)}
-${skeleton.emit(lanes, False)}
+${skeleton.emit(lanes, lanes, False)}
 INLINE void visit(const args_t *a, point_t at) {
     reals peak = NO_PEAK, total = 0, sums = 0;
 #pragma unroll 8

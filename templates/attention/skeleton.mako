@@ -34,7 +34,6 @@ INLINE point_t at_column(point_t at, index_t column) {
 #define TILE_COLUMNS ${grid.columns}
 #define QUERIES ${kernel.extent(QUERY)}
 #define KEYS ${kernel.extent(KEY)}
-#define COLUMNS ${kernel.extent(COLUMN)}
 #define HEADS_PER_GROUP ${kernel.size("heads_per_group", problem.heads_per_group)}
 #define SCALE ${kernel.size("scale", problem.scale, problem.chain.real)}
 
@@ -90,14 +89,18 @@ INLINE reals load_${name}(const args_t *a, point_t at, ${"uint row" if name == "
 % endfor
 </%def>
 
-## load_mask takes `lanes` keys of a row, and MASKED applies what it gives to scaled scores.
+## MASKED applies a mask's values to scaled scores.
+<%def name="masked()">\
+#define MASKED(scores, mask) (${"(mask) != 0 ? (scores) : -(real)INFINITY" if problem.mask.dtype == BOOL else "(scores) + (mask)"})
+</%def>
+
 <%def name="mask(lanes)">\
 % if problem.mask:
-INLINE ${c.c_type(problem.chain.real, lanes)} load_mask(const args_t *a, point_t at, index_t key) {
+${masked()}\
+INLINE reals load_mask(const args_t *a, point_t at, index_t key) {
     at.KEY = key;
     return ${Access(kernel, KEY, lanes, frozenset({KEY})).load("mask", "at", problem.chain.real)};
 }
-#define MASKED(scores, mask) (${"(mask) != 0 ? (scores) : -(real)INFINITY" if problem.mask.dtype == BOOL else "(scores) + (mask)"})
 % endif
 </%def>
 
@@ -114,10 +117,12 @@ INLINE reals row_scores(const args_t *a, point_t row, index_t key, reals product
 </%def>
 
 ## `emit` takes a vector of a row's summary to dst, or to the temporaries if it is that of a split.
-<%def name="emit(lanes, is_split)">\
+<%def name="emit(lanes, tile_columns, is_split)">\
 <% access, real = Access(kernel, COLUMN, lanes), problem.chain.real %>\
 INLINE void emit(const args_t *a, point_t at, real peak, real total, reals sums) {
+% if -kernel.space.extents[COLUMN] % tile_columns >= lanes:
     if (at.COLUMN >= ${kernel.extent(COLUMN)}) return;
+% endif
 % if is_split:
     ${access.store("partials", "at", "sums", real)};
     if (at.COLUMN) return;

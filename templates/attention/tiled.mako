@@ -10,7 +10,7 @@ ${skeleton.head(LANES)}
 ${skeleton.tiles()}
 ${skeleton.loads(LANES)}
 ${skeleton.row_scores(LANES)}
-${skeleton.emit(LANES, grid.splits > 1)}
+${skeleton.emit(LANES, grid.columns, grid.splits > 1)}
 #define DOWN ${tile.down}
 #define ACROSS ${tile.across}
 #define ITEM_ROWS ${tile.item_rows}
