@@ -9,6 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from ..core import dtypes
+from ..core.problems.attention import Attention
 from ..core.problems.base import Problem
 from ..core.problems.matmul import Matmul
 from ..core.problems.rnn import Rnn, RnnBackward
@@ -20,6 +21,8 @@ _TOLERANCES = {dtypes.F64: 1e-10, dtypes.F32: 1e-4, dtypes.F16: 2e-3, dtypes.BF1
 _TF32_TOLERANCE = 8e-3
 _RECURRENT_SLACK = 4  # each step of a recurrent network inherits the roundings of those before it
 _RECURRENT_STEPS = 2.01  # a code at a tie may round either way, and later steps follow it
+# Tensor cores round attention's weights. That error follows the size of v, of which the result is a far smaller mean.
+ROUNDED_WEIGHTS_SLACK = 8
 
 
 def batch_timer(call: Callable[[], object], wait: Callable[[], object], budget: float) -> Callable[[], float]:
@@ -57,6 +60,8 @@ def copy_rate(engine: Engine) -> float:
 
 def operations(problem: Problem) -> int:
     """The multiplications and additions of a product; 0 for a primitive that only memory limits."""
+    if isinstance(problem, Attention):
+        return 2 * problem.visible_scores * (problem.q.shape[3] + problem.v.shape[3])
     return 2 * problem.dst.size * problem.a.shape[-1] if isinstance(problem, Matmul) else 0
 
 
@@ -89,6 +94,8 @@ def _tolerance(dtype: np.dtype, problem: Problem | None) -> float:
             return _RECURRENT_STEPS
         narrowest = max(_TOLERANCES[dtype], _TOLERANCES[network.dtype])
         return max(_RECURRENT_SLACK * narrowest, _TF32_TOLERANCE * (network.math == "tf32"))
+    if isinstance(problem, Attention) and problem.q.dtype.itemsize == 2 and dtypes.is_float(dtype):
+        return max(_TOLERANCES[dtype], ROUNDED_WEIGHTS_SLACK * _TOLERANCES[problem.q.dtype])
     if not dtypes.is_float(dtype):
         return 0 if dtype == dtypes.BOOL or (problem and problem.chain.last.bounds) else 1
     if isinstance(problem, Matmul) and problem.accumulator == dtypes.F32:

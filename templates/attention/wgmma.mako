@@ -158,20 +158,18 @@ INLINE float2 load_mask(const args_t *a, point_t at, index_t key, bool is_inside
 INLINE void apply_mask(const args_t *a, float *scores, const row_t *rows, index_t key, bool is_inside) {
     UNROLLED(pair, SCORES / 2) {
         const float2 mask = load_mask(a, rows[pair % 2].at, key + PLACE_OF(2 * pair), is_inside);
-        scores[2 * pair] = MASKED(scores[2 * pair], mask.s0);
-        scores[2 * pair + 1] = MASKED(scores[2 * pair + 1], mask.s1);
+        UNROLLED(i, 2) scores[2 * pair + i] = MASKED(scores[2 * pair + i]${"" if scales_late else " * SCALE"}, i ? mask.s1 : mask.s0);
     }
 }
 
 % endif
 INLINE void hide(const args_t *a, float *scores, const row_t *rows, index_t first, bool is_edge) {
     const index_t key = first + (int)(get_local_id(0) % 4 * 2);
-% if not scales_late:
-    UNROLLED(i, SCORES) scores[i] *= SCALE;
-% endif
 % if problem.mask:
     if (is_edge) apply_mask(a, scores, rows, key, false);
     else apply_mask(a, scores, rows, key, true);
+% elif not scales_late:
+    UNROLLED(i, SCORES) scores[i] *= SCALE;
 % endif
     if (is_edge) UNROLLED(i, SCORES) scores[i] = PLACE_OF(i) < horizon(a, rows[ROW_OF(i)].at) - key ? scores[i] : -INFINITY;
 }
