@@ -30,6 +30,20 @@ INLINE void send_uint(global uint *mail, uint bits) {
 #endif
 }
 
+INLINE void send_uint2(global uint *mail, uint2 words) {
+    words = min(words, 0xFFFFFFFEu);
+#if INLINE_PTX
+    __asm__ volatile("st.relaxed.gpu.global.v2.b32 [%0], {%1, %2};" :: "l"((ulong)mail), "r"(words.x), "r"(words.y) : "memory");
+#else
+    *(global volatile uint2 *)mail = words;
+#endif
+}
+
+INLINE void send_uint4(global uint *mail, uint4 words) {
+    send_uint2(mail, words.lo);
+    send_uint2(mail + 2, words.hi);
+}
+
 INLINE void send_ushort(global ushort *mail, ushort bits) {
     bits = min(bits, (ushort)0xFFFE);
 #if INLINE_PTX

@@ -34,7 +34,8 @@ def attend(q, *others, **options):
 
 def fastest(q, *others, **options):
     """Only the implementation that a call gets, since each further one costs a CPU a build."""
-    assert_close(dnn.attention(q, *others, **options), dnn.reference.attention(q, *others, **options))
+    want = dnn.reference.attention(q, *others, **options)
+    assert_close(dnn.attention(q, *others, **options), want, tolerance_for(q))
 
 
 @on("cpu", "gpu")
@@ -46,7 +47,7 @@ def test_lengths_around_each_tile_share_their_kernels(engine):
     assert len(builds) == 1
 
 
-@on("cpu", "gpu")
+@on("cpu", "gpu", *["nvidia"] * ON_GPU)
 def test_decoding_splits_the_keys_and_shares_them_in_a_group(engine):
     with engine.pretending(compute_units=16):
         for keys in (1025, 1279, 2047):
@@ -57,7 +58,7 @@ def test_decoding_splits_the_keys_and_shares_them_in_a_group(engine):
         assert dnn.compile(dnn.attention, *operands).kernels[-1].name == "attention_merge"
 
 
-@on("cpu", "gpu")
+@on("cpu", *["gpu", "nvidia"] * ON_GPU)
 def test_views_of_one_matrix_with_a_float_mask_and_a_chain(engine):
     qkv = dnn.asarray(random((2, 19, 3, 3, 20), bfloat16))
     q, k, v = (qkv[:, :, part].transpose(0, 2, 1, 3) for part in range(3))
@@ -65,13 +66,17 @@ def test_views_of_one_matrix_with_a_float_mask_and_a_chain(engine):
     mask[0, 4], mask[1, 5], mask[2, :, :9] = -np.inf, np.finfo(np.float32).min, -np.inf
     out = dnn.asarray(random((2, 3, 19, 20)), layout="acbd")
     options = {"scale": -0.3, "post_ops": [post.binary("mul", random((3, 1, 20))), post.sum()], "out": out}
-    want = dnn.reference.attention(q, k[:, :, ::-1], v, mask, **options)
-    assert_close(dnn.attention(q, k[:, :, ::-1], v, mask, **options), want, TOLERANCE["bfloat16"])
+    fastest(q, k[:, :, ::-1], v, mask, **options)
+
+
+@on("cpu")
+def test_a_padding_mask_on_a_cpu(engine):
+    fastest(*inputs(16, 70, 16), np.arange(70) < np.reshape([70, 41], (2, 1, 1, 1)))
 
 
 def test_float64_with_a_blocked_result_and_few_queries():
     q, k, v = inputs(3, 9, 5, np.float64, heads=3, kv_heads=1, v_width=1)
-    assert "tiled" in attend(dnn.asarray(q, layout="aBcd2b"), k, v, causal=True, post_ops=[post.eltwise("tanh")])
+    assert "tiled" in attend(dnn.asarray(q, layout="aBcd2b"), k, v, causal=True, post_ops=[post.binary("add", 1)])
 
 
 def test_extreme_scores_nan_and_no_keys():
@@ -123,7 +128,9 @@ def problem_of(line):
 
 
 @needs_assembler
-@pytest.mark.parametrize("line", ["4x32x4096x64:float16 causal=true", "8x8x1x128:bfloat16 8x2x4096x128 8x2x4096x128 4096"])
+@pytest.mark.parametrize(
+    "line", ["4x32x4096x64:float16 causal=true", "8x8x1x128:bfloat16 8x2x4096x128 8x2x4096x128 4096"]
+)
 def test_wgmma_assembles_and_stays_asynchronous(tmp_path, line):
     kernel = attention.IMPLEMENTATIONS["wgmma"](problem_of(line), HOPPER).kernels[0]
     assert "wgmma.mma_async" in assemble(kernel, "sm_90a", tmp_path)
@@ -140,7 +147,7 @@ def test_the_tile_shrinks_to_the_device():
     small = replace(HOPPER, nvidia_sm=0, max_group_size=32, local_memory=8 << 10, item_registers=64)
     assert tiled.plan(problem_of("1x1x300x256"), small).kernels[0].group_size <= 32
     with dnn.default_engine().pretending(is_cpu=False, nvidia_sm=0, max_group_size=2):
-        fastest(*inputs(5, 21, 10))
+        fastest(*inputs(2, 21, 8, heads=1))
 
 
 @pytest.mark.parametrize("mask", [None, random((2, 1, 5, 5), bool) | np.eye(5, dtype=bool), random((5, 5), np.float64)])

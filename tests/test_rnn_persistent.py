@@ -10,7 +10,7 @@ from support import TOLERANCE, random
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.networks import random_weights
-from ocl_dnn.primitives.rnn import persistent, teams, time_loop
+from ocl_dnn.primitives.rnn import persistent, team_choice, time_loop
 
 ON_NVIDIA = bool(dnn.default_engine().abilities.nvidia_sm)
 on_nvidia = pytest.mark.skipif(not ON_NVIDIA, reason="needs work-groups that really run at once")
@@ -33,7 +33,7 @@ def few_units(engines):
 
 def force(monkeypatch, rows, columns, stowed=0):
     def chosen(recurrence):
-        shaped = [team for team in teams.candidates(recurrence) if (team.rows, team.columns) == (rows, columns)]
+        shaped = [team for team in team_choice.candidates(recurrence) if (team.rows, team.columns) == (rows, columns)]
         return replace(shaped[0], stowed=stowed)
 
     monkeypatch.setattr(persistent, "best_team", chosen)

@@ -53,6 +53,7 @@ LAYERS = [
     ("pool", ["2x16x9x9:float16:nhwc", "alg=max", "kernel=3"], {}),
 ]
 MORE_LAYERS = [
+    ("attention", ["1x2x1x8", "1x1x2000x8", "1x1x2000x8", "2000"], {}),
     ("softmax", ["4x100"], {}),
     ("rms_norm", ["4x100", "100"], {}),
     ("group_norm", ["2x6x40", "6", "6", "groups=2"], {}),

@@ -21,7 +21,7 @@
     panel_bytes = {"q": 128 * tile.rows, "k": 128 * tile.keys, "v": 128 * tile.keys}
     # A positive scale keeps the order of the scores and their -inf, so it can wait for the exponent's multiply-add.
     scales_late = problem.scale > 1e-30 and (not problem.mask or problem.mask.dtype == BOOL)
-    takes_turns = tile.warpgroups > 1 and tile.turns
+    takes_turns = tile.warpgroups > 1
 
     def registers(first, count):
         return "{" + ", ".join(f"%{first + i}" for i in range(count)) + "}"
@@ -176,7 +176,7 @@ INLINE void hide(const args_t *a, float *scores, const row_t *rows, index_t firs
 
 INLINE float power_of_two(float exponent) { return exp2_of_negative((reals)exponent).s0; }
 
-// Peaks are in units of log(2)${"" if scales_late else " only once a score has been taken off them"}.
+// Turns scores into weights, and says how much of each row's sums so far is kept.${" Peaks are in units of log(2)." * scales_late}
 INLINE void weigh(const args_t *a, float *scores, row_t *rows) {
     const float factor = ${"SCALE * " * scales_late}M_LOG2E_F;
     UNROLLED(r, 2) {
@@ -199,14 +199,7 @@ INLINE void round_weights(uint *weights, const float *scores) {
     UNROLLED(i, SCORES / 2) weights[i] = as_uint(${narrowed(kernel, "(float2)(scores[2 * i], scores[2 * i + 1])", F32, dtype, 2)});
 }
 
-INLINE void rescale(float *sums, const row_t *rows) {
-% if tile.lazy:
-    uint any;
-    __asm__ volatile("{ .reg .pred p; setp.ne.f32 p, %1, 0f3F800000; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(any) : "f"(rows[0].kept * rows[1].kept));
-    if (any)
-% endif
-    UNROLLED(i, SUMS) sums[i] *= rows[ROW_OF(i)].kept;
-}
+INLINE void rescale(float *sums, const row_t *rows) { UNROLLED(i, SUMS) sums[i] *= rows[ROW_OF(i)].kept; }
 
 // Neighbouring lanes swap pairs, so that each has four columns side by side.
 INLINE void emit_rows(const args_t *a, point_t corner, uint first_row, const row_t *rows, const float *sums) {
@@ -259,9 +252,7 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
             named_barrier_wait(1 + warpgroup, 256);
 % endif
             start_scores(scores, q_stage, k_stage);
-% if tile.early:
             rescale(sums, rows);
-% endif
             start_sums(sums, weights, await_stage(v, step - 1));
 % if takes_turns:
             named_barrier_signal(warpgroup == WARPGROUPS - 1 ? 1 : 2 + warpgroup, 256);
@@ -280,14 +271,9 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
             PIN("+f", scores, SCORES);
             release(v, step - 1);
             round_weights(weights, scores);
-% if not tile.early:
-            rescale(sums, rows);
-% endif
         }
         release(q, turn);
-% if tile.early:
         rescale(sums, rows);
-% endif
         start_sums(sums, weights, await_stage(v, step - 1));
         WGMMA_WAIT(0);
         PIN("+f", sums, SUMS);

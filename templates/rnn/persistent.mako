@@ -9,13 +9,12 @@
 %>
 <%namespace name="walk" file="walk.mako"/>
 <%namespace name="cell" file="${context['recurrence'].side}.mako"/>
-<%namespace name="share" file="team_product.mako"/>
+<%namespace name="share" file="${context['team'].template}.mako"/>
 <%namespace file="/matmul/instruction.mako" import="define_mma"/>
 <% head, functions = capture(walk.head), capture(cell.functions) %>\
 #define WARPS ${team.warps}
 #define COLUMNS ${team.columns}
 #define ROWS ${team.rows}
-#define LINES ${team.lines}
 #define MEMBERS ${kernel.size("members", team.members)}
 #define PASSES ${kernel.size("passes", team.passes) if team.passes > 1 else 1}
 #define TURNS_PER_STEP (${len(recurrence.products)} * PASSES)
@@ -28,8 +27,8 @@
 #define FETCHED ((fetched_t *)a)
 typedef struct {
     args_t arguments;
-% for name, gate in tensors.fetched:
-    ${c.c_type(tensors.dtype(name))} ${name}_${gate};
+% for (name, gate), lanes in tensors.fetched.items():
+    ${c.c_type(tensors.dtype(name), lanes)} ${name}_${gate};
 % endfor
 } fetched_t;
 
@@ -37,8 +36,8 @@ ${head}
 INLINE fetched_t fetch(const args_t *a, point_t at) {
     const fetched_t fetched = {
         *a,
-% for name, gate in tensors.fetched:
-        ${replace(tensors.access(name), unsure=frozenset(map(int, (Dim.UNIT, Dim.CHANNEL)))).load_bits(name, f"in_gate(at, {gate})")},
+% for (name, gate), lanes in tensors.fetched.items():
+        ${replace(tensors.access(name), width=lanes, unsure=frozenset(map(int, (Dim.UNIT, Dim.CHANNEL)))).load_bits(name, f"in_gate(at, {gate})")},
 % endfor
     };
     return fetched;
@@ -56,6 +55,7 @@ INLINE void prefetch_step(const args_t *a, point_t at) {
 }
 % endif
 
+${share.head()}
 % for product in recurrence.products:
 ${share.send(product)}
 % endfor
@@ -66,20 +66,19 @@ ${define_mma("mma", team.dtype, team.dtype, F32)}
 % for product in recurrence.products:
 ${share.functions(product)}
 % endfor
-// A work-item's own sequence and column in a pass, and whether it has any.
-INLINE bool own_place(point_t *at, index_t member, index_t last) {
-    const int id = get_local_id(0);
-    const bool has_place = id < ROWS * COLUMNS && at->SEQUENCE + id / COLUMNS <= last;
-    at->SEQUENCE = min(at->SEQUENCE + id / COLUMNS, last);
-    at->UNIT = at->CHANNEL = has_place ? member * COLUMNS + id % COLUMNS : -1;
+// The sequence and column of one of a work-item's places in a pass, and whether it has that place.
+INLINE bool own_place(point_t *at, index_t member, index_t last, int place) {
+    const int id = get_local_id(0), row = OWN_ROW(id, place);
+    const bool has_place = row < ROWS && at->SEQUENCE + row <= last;
+    at->SEQUENCE = min(at->SEQUENCE + row, last);
+    at->UNIT = at->CHANNEL = has_place ? member * COLUMNS + OWN_COLUMN(id) : -1;
     return has_place;
 }
 
 // Plays a member's turns from `due` on, and returns the first that it has not played. No barrier is in a condition.
 INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t last, index_t member, index_t due, int patience, local scratch_t *scratch) {
 % for product in recurrence.products:
-    ${product.name}_weights_t ${product.name}_weights;
-    hold_${product.name}_weights(a, direction, member, ${product.name}_weights, scratch);
+    ${share.hold(product)}
 % endfor
     index_t step = due / TURNS_PER_STEP, turn = step * TURNS_PER_STEP, pass;
     do {
@@ -87,22 +86,25 @@ INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t l
         pass = 0;
         do {
             const point_t corner = at_step(a, step, direction, first + pass * ROWS, 0);
-            point_t at = corner;
-            const bool has_place = own_place(&at, member, last);
-  % if recurrence.side == "backward" and product.name == "state":
-            fetched_t fetched = fetch(a, step + 1 < STEPS ? next_step(a, at) : at);
-  % else:
-            fetched_t fetched = fetch(a, at);
-  % endif
-  % if prefetches and loop.first:
-            if (has_place && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at.SEQUENCE, at.UNIT));
-  % endif
-            ${product.name}_factors_t factors;
-            if (!receive_${product.name}(a, corner, last, turn == due ? patience : 0, factors) && turn == due) STALLED = 1;
-            multiply_${product.name}(${product.name}_weights, factors, scratch);
+  % for n in range(team.places):
+            point_t at${n} = corner;
+            const bool has_place${n} = own_place(&at${n}, member, last, ${n});
+    % if recurrence.side == "backward" and product.name == "state":
+            fetched_t fetched${n} = fetch(a, step + 1 < STEPS ? next_step(a, at${n}) : at${n});
+    % else:
+            fetched_t fetched${n} = fetch(a, at${n});
+    % endif
+    % if prefetches and product is recurrence.products[0]:
+            if (has_place${n} && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at${n}.SEQUENCE, at${n}.UNIT));
+    % endif
+  % endfor
+            ${share.multiply(product, "turn == due ? patience : 0")}
+            if (!has_come && turn == due) STALLED = 1;
             barrier(CLK_LOCAL_MEM_FENCE);
             const bool plays = turn++ == due && !STALLED;
-            if (plays && has_place) finish_${product.name}(&fetched.arguments, at, scratch);
+  % for n in range(team.places):
+            if (plays && has_place${n}) ${share.finish(product, n)};
+  % endfor
             due += plays;
             barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         } while (++pass < PASSES);
@@ -143,9 +145,9 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     index_t member = tile % MEMBERS, due = 0;
     // Whoever comes after a member has left need not wait for it.
     int patience = *(global volatile int *)(a->departures + team) ? 0 : ${kernel.size("patience", patience)};
-    for (index_t pass = 0; pass < PASSES; pass++) {
-        point_t at = at_step(a, 0, direction, first + pass * ROWS, 0);
-        if (own_place(&at, member, last)) {
+    for (index_t i = 0; i < PASSES * ${team.places}; i++) {
+        point_t at = at_step(a, 0, direction, first + i / ${team.places} * ROWS, 0);
+        if (own_place(&at, member, last, i % ${team.places})) {
             fetched_t fetched = fetch(a, at);
             start(&fetched.arguments, at);
         }

@@ -6,6 +6,27 @@
     from ocl_dnn.core.dtypes import F32, S32
 %>
 
+<%def name="head()">\
+#define LINES ${team.lines}
+#define OWN_ROW(id, place) (id / COLUMNS)
+#define OWN_COLUMN(id) (id % COLUMNS)
+</%def>
+
+<%def name="hold(product)">\
+${product.name}_weights_t ${product.name}_weights;
+    hold_${product.name}_weights(a, direction, member, ${product.name}_weights, scratch);\
+</%def>
+
+<%def name="multiply(product, patience)">\
+${product.name}_factors_t factors;
+            const bool has_come = receive_${product.name}(a, corner, last, ${patience}, factors);
+            multiply_${product.name}(${product.name}_weights, factors, scratch);\
+</%def>
+
+<%def name="finish(product, place)">\
+finish_${product.name}(&fetched0.arguments, at0, scratch)\
+</%def>
+
 <%def name="send(product)">\
 <% mailbox, bits = f"{product.name}_mailbox", "ushort" if team.dtype.itemsize == 2 else "uint" %>\
 INLINE void send_${product.name}(const args_t *a, point_t at, int gate, float value) {
@@ -14,11 +35,28 @@ INLINE void send_${product.name}(const args_t *a, point_t at, int gate, float va
 % endif
 <% word = f"as_{bits}({narrowed(kernel, 'value', F32, team.dtype, 1)})" %>\
     at.${product.depth.name} = gate * UNITS + at.${product.factor.along.name};
-    send_${bits}((global ${bits} *)${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at), ${f"tf32_from_float({word}, 0)" if rounds() else word});
+    send_${bits}((global ${bits} *)${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at), ${rounded(word, 1)});
 }
 </%def>
 
-<%def name="rounds()"><% return team.on_tensor_cores and team.dtype == F32 %></%def>
+## Words as the tensor cores should get them.
+<%def name="rounded(words, count=4)">\
+% if team.on_tensor_cores and team.dtype == F32:
+(uint${c.suffix(count)})(EACH(${c.suffix(count)}, tf32_from_float, ${words}, ${words}))\
+% else:
+${words}\
+% endif
+</%def>
+
+<%def name="load_weights(product)">\
+<% name, width = product.name, kernel.extent(product.sums.along) %>\
+// A quarter of a chunk of one column, or zero outside the matrix.
+INLINE uint4 load_${name}_chunk(const args_t *a, index_t direction, int gate, index_t column, int chunk, int quarter) {
+    const index_t chunks = (${kernel.extent(product.depth)} + ${team.chunk - 1}) / ${team.chunk};
+    global const uint4 *line = (global const uint4 *)${kernel.buffer(f"{name}_matrix")} + ((direction * ${product.sums.gates} + gate) * ${width} + column) * chunks * 4;
+    return column < ${width} && chunk < chunks ? line[4 * chunk + quarter] : 0;
+}
+</%def>
 
 <%def name="functions(product)">\
 <%
@@ -32,12 +70,11 @@ typedef uint4 ${name}_factors_t[LINES][${chunks}];
 #define ${name.upper()}_STOWED(strip, chunk) ((local uint4 *)(scratch + ${team.stowage(product)}))[((chunk - ${held}) * ${strips} + strip) * GROUP_SIZE + id]
 #define ${name.upper()}_WEIGHTS(strip, chunk) (chunk < ${held} ? weights[strip][chunk % ${held}] : ${name.upper()}_STOWED(strip, chunk))
 
+${load_weights(product)}
 INLINE uint4 load_${name}_weights(const args_t *a, index_t direction, index_t member, int strip, int chunk) {
     const int id = get_local_id(0), row = 8 * strip + id % 32 / 4;
-    const index_t column = member * COLUMNS + row / ${gates}, chunks = (${kernel.extent(product.depth)} + ${team.chunk - 1}) / ${team.chunk};
-    global const uint4 *line = (global const uint4 *)${kernel.buffer(f"{name}_matrix")} + ((direction * ${gates} + row % ${gates}) * ${width} + column) * chunks * 4;
-    chunk += id / 32 * ${chunks};
-    return row < COLUMNS * ${gates} && column < ${width} && chunk < chunks ? line[4 * chunk + id % 4] : 0;
+    const index_t column = row < COLUMNS * ${gates} ? member * COLUMNS + row / ${gates} : ${width};
+    return load_${name}_chunk(a, direction, row % ${gates}, column, id / 32 * ${chunks} + chunk, id % 4);
 }
 
 INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t member, ${name}_weights_t weights, local scratch_t *scratch) {
@@ -48,7 +85,7 @@ INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t mem
         // A pair of strips holds two fragments. Masking them frees their words from the registers that the loads chose.
         const uint4 upper = load_${name}_weights(a, direction, member, strip & ~1, chunk), lower = load_${name}_weights(a, direction, member, strip | 1, chunk);
         const uint4 fragment = strip % 2 ? (uint4)(upper.z, lower.z, upper.w, lower.w) : (uint4)(upper.x, lower.x, upper.y, lower.y);
-        const uint4 words = ${"(uint4)(EACH(4, tf32_from_float, fragment, fragment))" if rounds() else "fragment"} & (uint)${kernel.size("all_bits", -1, S32)};
+        const uint4 words = ${rounded("fragment")} & (uint)${kernel.size("all_bits", -1, S32)};
 % else:
         const uint4 words = load_${name}_weights(a, direction, member, strip, chunk);
 % endif

@@ -24,6 +24,8 @@ _MAX_STAGES = 6
 _MIN_SHARE = 256
 # By the number of multiplying warpgroups: the registers of a feeding work-item, and of a multiplying one.
 _REGISTERS = {2: (24, 240), 3: (32, 160)}
+# Measured on an H100: the time of a step by the number of warpgroups, and that of a merge in the same unit.
+_STEP_TIMES, _MERGE_TIME = {1: 0.82, 2: 1.17, 3: 1.48}, 4
 
 
 class Tile(NamedTuple):
@@ -31,9 +33,6 @@ class Tile(NamedTuple):
     keys: int
     depth: int  # the width of q and k, in whole instructions
     columns: int
-    turns: bool = True
-    early: bool = False
-    lazy: bool = False
 
     @property
     def rows(self) -> int:
@@ -79,7 +78,7 @@ def plan(problem: Attention, device: Abilities) -> Plan:
             preparation += elementwise.fastest(copy(desc, packed), device).renamed(src=name, dst=names[name])
             preparation += Plan(temporaries={names[name]: buffer})
             problem = replace(problem, **{name: packed})  # type: ignore[arg-type]
-    tile, grid = min(_choices(problem, device), key=lambda choice: _cycles(device, *choice))
+    tile, grid = min(_choices(problem, device), key=lambda choice: _time(device, *choice))
     groups, files = min(grid.tiles, device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     maps = dense_desc((3 * groups * _TENSOR_MAP_BYTES,), dtypes.U8)
     items = 128 * (tile.warpgroups + 1)
@@ -97,7 +96,7 @@ def _is_aligned(desc: TensorDesc) -> bool:
 def tiles(problem: Attention) -> list[Tile]:
     depth, columns = (desc.shape[3] + -desc.shape[3] % 16 for desc in (problem.q, problem.v))
     keys = 128 if max(depth, columns) <= 128 else 64
-    most = 1 if shared_rows(problem) <= 64 else 3 if columns <= 64 and depth <= 128 and not problem.mask else 2
+    most = 1 if shared_rows(problem) <= 64 else 3 if columns <= 64 and depth <= 128 else 2
     return [Tile(warpgroups, keys, depth, columns) for warpgroups in range(1, most + 1)]
 
 
@@ -106,6 +105,10 @@ def _choices(problem: Attention, device: Abilities) -> list[tuple[Tile, Grid]]:
     return [(tile, grid.filling(device.compute_units, _MIN_SHARE)) for tile, grid in grids.items()]
 
 
-def _cycles(device: Abilities, tile: Tile, grid: Grid) -> float:
-    waves = -(-grid.tiles // device.compute_units)
-    return waves * (grid.share / tile.keys + 1.5) * {1: 1.4, 2: 2, 3: 2.75}[tile.warpgroups] + 8 * (grid.splits > 1)
+def _time(device: Abilities, tile: Tile, grid: Grid) -> float:
+    """Starting and storing a tile take about one step."""
+    waves, steps = -(-grid.tiles // device.compute_units), grid.share / tile.keys
+    if grid.problem.causal and waves > 1:
+        hidden = min(grid.problem.q.shape[2], grid.share) - grid.queries - grid.queries % tile.keys * 2
+        steps -= max(hidden, 0) / 2 / tile.keys
+    return waves * (steps + 1) * _STEP_TIMES[tile.warpgroups] + _MERGE_TIME * (grid.splits > 1)

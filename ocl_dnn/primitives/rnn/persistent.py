@@ -9,7 +9,7 @@ from ...core.plan import Plan
 from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence
-from .teams import best_team
+from .team_choice import best_team
 from .tensors import Dim, Tensors
 from .time_loop import PER_STEP
 
@@ -23,13 +23,13 @@ _MIN_PREFETCHING_BATCH = 8
 class FetchedTensors(Tensors):
     """The cell loads from registers, which are filled while the factor is on its way, and mails the factors."""
 
-    fetched: dict[tuple[str, int], None] = field(default_factory=dict)  # the tensors and gates that it has used
+    fetched: dict[tuple[str, int], int] = field(default_factory=dict)  # the lanes of the tensors and gates that it uses
 
     def takes(self, name: str) -> bool:
         return name in self or f"{name}_mailbox" in self
 
     def load_bits(self, name: str, gate: int = 0) -> str:
-        self.fetched[name, gate] = None
+        self.fetched[name, gate] = self.lanes
         return f"FETCHED->{name}_{gate}"
 
     def store(self, name: str, value: str, gate: int = 0, at: str = "at") -> str:
@@ -50,7 +50,7 @@ def plan(recurrence: Recurrence) -> Plan:
     network, device, groups = recurrence.network, recurrence.device, team.teams * team.members
     for product in recurrence.products:
         recurrence = recurrence.with_packed(builder, product, team.dtype, f"acdB{team.chunk}b")
-        shape = network.steps + 1, network.directions, network.batch, team.warps * team.chunks(product) * team.chunk
+        shape = network.steps + 1, network.directions, team.mail_rows, team.mail_chunks(product) * team.chunk
         mailbox = Window.new(f"{PER_STEP}{product.name}_mailbox_{team.dtype.name}_{shape[-1]}", shape, team.dtype)
         dims = Dim.STEP, Dim.DIRECTION, Dim.SEQUENCE, product.depth
         recurrence = recurrence.with_tensor(f"{product.name}_mailbox", mailbox, *dims)
@@ -67,6 +67,7 @@ def plan(recurrence: Recurrence) -> Plan:
         team.items,
         groups,
         kind=FetchedTensors,
+        lanes=team.lanes,
         files=["tensor_cores.cl", "mailbox.cl", "hopper.cl"],
         scratch=("uint", team.local_words if 4 * team.local_words <= device.local_memory else 0),
         prefetches=network.batch >= _MIN_PREFETCHING_BATCH,

@@ -142,6 +142,7 @@ class Recurrence:
         groups: int,
         *,
         kind: type[Tensors] = Tensors,
+        lanes: int = 0,
         files: Sequence[str] = (),
         **context: Any,
     ) -> Plan:
@@ -149,6 +150,7 @@ class Recurrence:
         extents = extents_of(network) | {product.depth: product.matrix.shape[1] for product in self.products}
         name = f"rnn_{self.layer.cell.kind}_{self.side}_{title}"
         tensors = kind.for_kernel(name, self.device, items, self.placed, extents, network.real)
+        tensors = replace(tensors, lanes=lanes or tensors.lanes)
         tensors.kernel.real = network.real, tensors.lanes
         tensors.kernel.files += ["cells.cl", *files]
         return tensors.plan(template, groups, self.numbers, recurrence=self, network=network, **context)

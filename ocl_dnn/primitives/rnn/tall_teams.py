@@ -1,0 +1,63 @@
+"""Teams for large batches: the weights lie in local memory, and warps share out the sequences rather than the depth."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...codegen.walk import WARP
+from ..matmul.tensor_cores import EXCHANGE_WORDS
+from .recurrence import Product, Recurrence
+from .teams import CHUNK_BYTES, Team
+
+_COLUMNS, _WARP_ROWS = 16, 16
+_ITEMS = 128, 256  # whole warpgroups
+_NOTE_WORDS = 32  # a line, so that the weights start on one
+
+# The model's constants, in cycles and bytes per cycle, measured on an H100.
+_TURN_CYCLES, _MAIL_RATE = 4500, 40
+
+
+@dataclass(frozen=True)
+class TallTeam(Team):
+    """A warp multiplies sixteen sequences over the whole depth, so its sums go from the tensor cores to the cell."""
+
+    piece: int = 4  # chunks that are checked and multiplied together
+    ahead: int = 3  # pieces in flight
+    polls: bool = True
+
+    template, places, lanes, interleaved = "tall_product", 2, 4, 8
+
+    def chunks(self, product: Product) -> int:
+        return -(-product.matrix.shape[1] // (self.chunk * self.piece)) * self.piece
+
+    def mail_chunks(self, product: Product) -> int:
+        return self.chunks(product)
+
+    @property
+    def sums(self) -> int:
+        return 0
+
+    def stowage(self, product: Product | None = None) -> int:
+        before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
+        lines = sum(self.columns * other.sums.gates * self.chunks(other) for other in before)
+        return _NOTE_WORDS + self.items * self.recurrence.device.emulate_ptx * EXCHANGE_WORDS + lines * CHUNK_BYTES // 4
+
+    def cycles(self) -> float:
+        rows = min(self.rows, max(self.slice_rows, self.rows // 2))
+        mail = (rows * self.chunks(product) * CHUNK_BYTES for product in self.recurrence.products)
+        return self.passes * sum(_TURN_CYCLES + nbytes / _MAIL_RATE for nbytes in mail)
+
+
+def tall_teams(recurrence: Recurrence, dtype: np.dtype) -> Iterator[TallTeam]:
+    """One sum over the whole depth would round codes' products, and a backward pass has too much mail for its sums."""
+    network, device = recurrence.network, recurrence.device
+    if network.is_quantized or recurrence.side != "forward":
+        return
+    if network.units % TallTeam.lanes or network.channels % TallTeam.lanes:
+        return
+    for items in _ITEMS:
+        team = TallTeam(recurrence, dtype, True, items, _COLUMNS, items // WARP * _WARP_ROWS)
+        if items <= device.max_group_size and team.has_room:
+            yield team
