@@ -109,7 +109,7 @@ def run(
         print(f"time:           {seconds * 1e6:.1f} us")
         print(f"bandwidth:      {rate / 1e9:.1f} GB/s, {rate / limit:.0%} of the copy rate of {limit / 1e9:.1f} GB/s")
         if count := operations(problem):
-            unit = "TFLOP/s" if any(dtypes.is_float(job.arguments[side].dtype) for side in "ab") else "TOP/s"
+            unit = "TFLOP/s" if any(dtypes.is_float(x.dtype) for x in list(problem.inputs.values())[:2]) else "TOP/s"
             print(f"arithmetic:     {count / seconds / 1e12:.3g} {unit}")
 
 
