@@ -85,8 +85,7 @@ class Schedule:
                 continue
             if target and not is_folded:
                 reads = [named[name] for name in sorted(launch.plan.operands - {target})]
-                storages = [value.storage for value in reads if isinstance(value, View)]
-                if storages and all(map(self._key, storages)):
+                if all(self._key(value.storage) for value in reads if isinstance(value, View)):
                     self._name(named[target], launch.plan, reads)
                     self._setup.append(Job(node, executable, [launch], operands))
                     continue

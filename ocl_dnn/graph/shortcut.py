@@ -11,6 +11,7 @@ from ..api.recorder import active
 from ..api.tensor import Tensor
 from ..runtime.guard import translated
 from ..runtime.launch import Queueable
+from ..runtime.memory import Storage
 
 Run = Callable[[Sequence[Any]], Any]
 
@@ -21,6 +22,7 @@ def shortcut(
     """A function that returns None, having done nothing, unless the call is as plain as the example."""
     engine, expected, desc, offset = example.engine, example.desc, result.desc, result.offset
     pool, is_logging, debug = engine.pool, log.isEnabledFor, logging.DEBUG
+    allocate = pool.quick_allocator(nbytes)
 
     def run(inputs: Sequence[Any]) -> Tensor | None:
         if len(inputs) != 1:
@@ -34,13 +36,13 @@ def shortcut(
         lock = engine.lock
         lock.acquire()  # far quicker than `with`
         try:
-            target = pool.allocate(nbytes)
+            target = Storage(allocate()) if allocate else pool.allocate(nbytes)
             for set_buffer, index, is_result in patches:
                 set_buffer(index, target.buffer if is_result else source.buffer)
             for command in commands:
                 command.enqueue()
         except cl.Error as error:
-            raise translated(error, "launch a kernel") from error
+            raise translated(error, "run a program") from error
         finally:
             lock.release()
         return Tensor(desc, target, engine, offset)

@@ -1,5 +1,8 @@
 """Device memory: pooled buffers, and the views that kernels take."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pyopencl as cl
 from pyopencl.tools import ImmediateAllocator, MemoryPool, PooledBuffer
 
@@ -67,8 +70,7 @@ class Pool:
         try:
             if nbytes > self._max_pooled:
                 return self._allocate_exactly(nbytes)
-            # Whole 16-byte words, since NVIDIA kernels read the aligned word that holds a tail.
-            buffer = pool.allocate((nbytes + 15) & -16 or 16)
+            buffer = pool.allocate((nbytes + 15) & -16 or 16)  # whole words, as NVIDIA kernels read a tail
         except cl.Error as error:
             if not self._disowned:
                 raise translated(error, f"allocate {nbytes} bytes") from error
@@ -77,6 +79,10 @@ class Pool:
         if nbytes > _SMALL_BYTES and pool.managed_bytes - pool.active_bytes > self._max_idle:
             pool.free_held()
         return Storage(buffer)
+
+    def quick_allocator(self, nbytes: int) -> Callable[[], PooledBuffer] | None:
+        """For a small size: a function that allocates without running any Python, and raises pyopencl's errors."""
+        return partial(self._pool.allocate, nbytes - nbytes % 16 + 16) if nbytes <= _SMALL_BYTES else None
 
     def disown(self, storage: Storage) -> None:
         """Never reuse a buffer that other queues may get to see: only the driver knows when they are done with it."""
