@@ -113,6 +113,15 @@ def test_self_attention_is_two_matmuls_and_one_attention(weigh):
     assert [call for call in calls(graph) if call != "binary eq"] == ["matmul add", "attention", "matmul add,add"]
 
 
+def test_a_mask_that_repeats_for_each_query_is_made_once():
+    def fn(x, keys):
+        square = dnn.binary(np.ones((6, 1), bool), keys, "min")
+        return self_attention(x, dnn.where(square, np.float32([0]), -1e9))
+
+    graph = rewritten(fn, TOKENS, MASK == 0)
+    assert [node.problem.mask.shape for node in graph.nodes if node.problem.title == "attention"] == [MASK.shape]
+
+
 def test_attention_weights_that_are_returned_are_computed():
     def fn(x):
         weights = scaled_scores(x, x, 0.5)

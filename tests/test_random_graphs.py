@@ -31,6 +31,7 @@ class RandomFunction:
         self.rng, self.made = np.random.default_rng(self.seed), list(inputs)
         steps = [self.view] * 4 + [self.binary] * 4 + [self.eltwise, self.reorder, self.product] * 2
         steps += [self.conv, self.conv, self.pool, self.concat, self.where, self.overwrite, self.requantise]
+        steps += [self.repeated]
         while len(self.made) < self.length:
             try:
                 self.made.append(self.pick(steps)(self.made[-1] if self.rng.random() < 0.75 else self.pick(self.made)))
@@ -62,6 +63,9 @@ class RandomFunction:
             if kind < 2
             else x.reshape(shape)
         )
+
+    def repeated(self, x):
+        return dnn.binary(x[..., :1].broadcast_to(x.shape), np.ones(x.shape[-1:], x.dtype), "max")
 
     def binary(self, x):
         alg = self.pick(["add", "add", "sub", "sub", "min", "max", "gt", "le", "eq", "mul"])

@@ -4,6 +4,7 @@ from ...runtime.engine import Engine
 from ..model import Graph
 from .affine import merge_affine_stages
 from .attention import recognise_attention
+from .broadcasts import shrink_broadcasts
 from .copies import concatenate_in_place, skip_copies
 from .duplicates import share_duplicates
 from .flow import Flow
@@ -18,6 +19,7 @@ PASSES = (
     recognise_formulas,
     recognise_attention,
     multiply_integers,
+    shrink_broadcasts,
     fuse_followers,
     merge_affine_stages,
     choose_layouts,

@@ -85,11 +85,16 @@ def alongside(view: View, old: View, operand: Any) -> Any:
     if operand.desc.layout.blocks or operand.desc.compensation:
         return None
     wide = moved(view, old, View(views.broadcast(operand.desc, old.desc.shape), operand.storage, operand.offset))
-    if wide is None:
-        return None
-    shape = tuple(extent if stride else 1 for extent, stride in zip(wide.desc.shape, wide.desc.strides, strict=True))
-    desc = wide.desc._replace(shape=shape, layout=strided_layout(shape, wide.desc.strides))
-    return View(desc, wide.storage, wide.offset)
+    return wide and unrepeated(wide)
+
+
+def unrepeated(view: View) -> View:
+    """With extent 1 where the stride is 0."""
+    desc = view.desc
+    shape = tuple(extent if stride else min(extent, 1) for extent, stride in zip(desc.shape, desc.strides, strict=True))
+    if shape == desc.shape or desc.layout.blocks:
+        return view
+    return View(desc._replace(shape=shape, layout=strided_layout(shape, desc.strides)), view.storage, view.offset)
 
 
 def _runs(old: TensorDesc, new: TensorDesc) -> list[tuple[int, int, int]]:
