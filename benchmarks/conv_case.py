@@ -36,7 +36,9 @@ class ConvCase:
     def name(self) -> str:
         notes = {f"/{self.stride}": self.stride > 1, " depthwise": self.groups > 1, " transposed": self.is_transposed}
         window = f"{self.size}x{self.size}" + "".join(note for note, holds in notes.items() if holds)
-        return f"{self.network} {self.batch}x{self.side}² {self.inputs}→{self.outputs} {window}"
+        return f"{self.network} {self.batch}x{self.side}² {self.inputs}→{self.outputs} {window}" + " nchw" * (
+            self.layout == "nchw"
+        )
 
     def build(self) -> None:
         with dnn.Engine(portable=self.portable):

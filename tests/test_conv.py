@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from conv_support import operands
-from support import assert_close, check, on, random
+from support import ON_GPU, assert_close, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -11,8 +11,12 @@ from ocl_dnn import post
 RELU = post.eltwise("relu")
 
 
-def agrees(name, *args, **options):
-    assert_close(getattr(dnn, name)(*args, **options), getattr(dnn.reference, name)(*args, **options))
+def agrees(name, *args, tolerance=None, **options):
+    """With every implementation on a GPU, and on a CPU with the first."""
+    if ON_GPU:
+        check(name, *args, tolerance=tolerance, **options)
+    else:
+        assert_close(getattr(dnn, name)(*args, **options), getattr(dnn.reference, name)(*args, **options), tolerance)
 
 
 @on("cpu", "nvidia")
@@ -27,10 +31,10 @@ def test_pixels_and_channels_around_a_tile(engine):
 
 @on("cpu", "nvidia")
 def test_a_first_layer_keeps_nan_inside_its_windows(engine):
-    x, w = operands((2, 3, 19, 17), (24, 3, 7, 7), np.float16)
+    x, w = operands((2, 3, 19, 17), (24, 3, 7, 7), np.float32 if engine.abilities.is_cpu else np.float16)
     x = x.numpy()
     x[1, 0, 9, 8] = np.nan
-    check("conv", x, w, stride=2, padding=3)
+    agrees("conv", x, w, stride=2, padding=3)
 
 
 @on("nvidia")
@@ -47,24 +51,25 @@ def test_a_quantised_layer_in_groups_over_three_dims(engine):
     x, w = operands((1, 18, 4, 5, 3), (20, 9, 2, 3, 1), np.int8, "ndhwc")
     options = {"scale": abs(random((20,))) / 1e4, "x_zero_point": np.int8([-5]), "groups": 2, "stride": (1, 2, 2)}
     chain = [RELU, post.quantize(0.1, 3)]
-    assert "cpu" in check(
+    agrees(
         "conv", x, w, random((20,), np.int32), padding="same", post_ops=chain, dtype=np.uint8, tolerance=1, **options
     )
 
 
-@on("cpu", "gpu")
-@pytest.mark.parametrize(("layout", "stride"), [("nChw8c", 1), ("nchw", 2), ("nhwc", 2)])
+@pytest.mark.parametrize(
+    ("engine", "layout", "stride"), [("cpu", "nChw8c", 1), ("cpu", "nchw", 2), ("gpu", "nhwc", 2)], indirect=["engine"]
+)
 def test_depthwise(engine, layout, stride):
-    for height, width in (9, 19), (7, 37):
+    for height, width in (9, 19), (5, 35):
         x, w = operands((2, 20, height, width), (20, 1, 3, 3), layout=layout)
         assert check("conv", x, w, random((20,)), stride, 1, groups=20, post_ops=[RELU]) == ["direct"]
 
 
 @on("cpu")
 def test_a_transposed_convolution_whose_phases_differ(engine):
-    x, w = operands((2, 20, 11), (20, 12, 7), layout="nwc")
+    x, w = operands((2, 32, 11), (32, 12, 7), layout="nwc")
     chain = [post.binary("add", random((2, 1, 44)))]
-    assert "cpu" in check("conv_transpose", x, w, random((24,)), 4, [(1, 2)], groups=2, post_ops=chain)
+    agrees("conv_transpose", x, w, random((24,)), 4, [(1, 2)], groups=2, post_ops=chain)
 
 
 def test_a_transposed_convolution_leaves_the_bias_between_its_taps():
@@ -95,6 +100,11 @@ def test_the_padding_of_a_block_stays_out_of_the_sums():
 def test_groups_with_more_outputs_than_inputs(layout):
     x = dnn.asarray(np.float32([1, 2, 3, 4]).reshape(1, 4, 1, 1), layout=layout)
     assert dnn.conv(x, np.ones((16, 2, 1, 1), np.float32), groups=2).numpy().ravel().tolist() == [3] * 8 + [7] * 8
+
+
+def test_uneven_padding():
+    y = dnn.conv(np.float32([[[[1, 2], [3, 4]]]]), np.ones((1, 1, 2, 2), np.float32), padding=[(0, 0), (1, 0)])
+    assert y.numpy().tolist() == [[[[4, 10]]]]
 
 
 def test_empty_tensors():

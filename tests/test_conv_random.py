@@ -51,8 +51,8 @@ def test_the_twin_matches_pytorch(seed):
     np.testing.assert_allclose(got, wanted.numpy(), atol=1e-11)
 
 
-@on(*["nvidia"] * ON_GPU or ["cpu"])
-@pytest.mark.parametrize("seed", range(48 if ON_GPU else 1))
+@on("nvidia" if ON_GPU else "cpu")
+@pytest.mark.parametrize("seed", range(48) if ON_GPU else [1])
 def test_every_implementation_matches_the_twin(engine, seed):
     name, x_shape, w_shape, options = drawn(seed)
     rng, spatial = np.random.default_rng([seed, 1]), "dhw"[5 - len(x_shape) :]

@@ -7,9 +7,10 @@ from support import bfloat16
 
 from ocl_dnn.core.chain import Stage
 from ocl_dnn.core.desc import dense_desc
+from ocl_dnn.core.problems import conv as conv_problems
 from ocl_dnn.core.problems import matmul as problems
 from ocl_dnn.core.problems.base import Call
-from ocl_dnn.primitives import matmul
+from ocl_dnn.primitives import conv, matmul
 from ocl_dnn.primitives.matmul import mma, wgmma
 
 pytestmark = needs_assembler
@@ -49,3 +50,14 @@ def test_mma_on_misaligned_operands(monkeypatch, tmp_path, tile):
 @pytest.mark.parametrize("layout", ["ab", "ba"])
 def test_skinny(tmp_path, layout):
     assert "cvt.f32.f16" in ptx_of(product(16, np.float16, layout), "skinny", AMPERE, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("implementation", "dtype", "channels", "layout"),
+    [("wgmma", np.float16, 256, "nhwc"), ("wgmma", np.int8, 24, "nchw"), ("mma", bfloat16, 64, "nhwc")],
+)
+def test_a_convolutions_patches(tmp_path, implementation, dtype, channels, layout):
+    x, w = (dense_desc(shape, np.dtype(dtype), layout) for shape in ((64, channels, 28, 28), (256, channels, 3, 3)))
+    problem = conv_problems.conv(Call((x, w, None, None, None, None)), 1, 1, 1, 1, "strict")
+    kernel = conv.IMPLEMENTATIONS[implementation](problem, HOPPER if implementation == "wgmma" else AMPERE).kernels[-1]
+    assert "cp.async.c" in assemble(kernel, "sm_90a" if implementation == "wgmma" else "sm_80", tmp_path)

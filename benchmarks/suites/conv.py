@@ -31,4 +31,6 @@ LAYERS = [
 
 
 def cases(is_cpu: bool) -> list[ConvCase]:
-    return [replace(case, batch=1, dtype="float32", layout="nchw") for case in LAYERS] if is_cpu else LAYERS
+    if is_cpu:
+        return [replace(case, batch=1, dtype="float32", layout=tag) for tag in ("nhwc", "nchw") for case in LAYERS]
+    return LAYERS

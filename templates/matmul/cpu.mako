@@ -1,9 +1,12 @@
 ## A CPU. One work-item walks down a panel of packed rhs, which stays in its core's cache, a register tile at a time.
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="loader" file="loaders.mako"/>
-<% cells = [(i, j) for i in range(tile.rows) for j in range(tile.vectors)] %>\
+<%
+    cells = [(i, j) for i in range(tile.rows) for j in range(tile.vectors)]
+    down = grid.splits == 1 and grid.rows % tile.lanes == 0 and gemm.runs_down
+%>\
 ${skeleton.head()}
-${skeleton.epilogue(tile.lanes)}
+${skeleton.epilogue(tile.lanes, down)}
 % for side in gemm.sides:
 ${loader.address(side)}
 % endfor
@@ -44,6 +47,19 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     for (index_t depth = first; depth < end && corner.COLUMN < ${kernel.extent(gemm.column)}; depth += DEPTH_BLOCK)
         for (int row = 0; row < rows; row += ${tile.rows})
             multiply(a, moved(corner, row, 0), depth, min(end - depth, (index_t)DEPTH_BLOCK), depth == first, sums + row);
+% if down:
+<% statements, columns = c.transposed(gemm.accumulator, [f"as_{c.c_type(gemm.accumulator, tile.lanes)}(sums[row + {i}][j])" for i in range(tile.lanes)], tile.lanes, "turned") %>\
+    for (int j = 0; j < VECTORS; j++)
+        for (int row = 0; row < rows; row += ${tile.lanes}) {
+  % for statement in statements:
+            ${statement}
+  % endfor
+            const sums_t columns[] = {${", ".join(f"as_{gemm.sum_type(tile.lanes)}({column})" for column in columns)}};
+#pragma unroll 1
+            for (int i = 0; i < ${tile.lanes}; i++) emit(a, moved(corner, row, j * ${tile.lanes} + i), columns[i]);
+        }
+% else:
     for (int row = 0; row < rows; row++)
         for (int j = 0; j < VECTORS; j++) emit(a, moved(corner, row, j * ${tile.lanes}), sums[row][j]);
+% endif
 }

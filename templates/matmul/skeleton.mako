@@ -51,9 +51,10 @@ INLINE index_t first_depth(const args_t *a, point_t corner) { return ${"corner.D
 
 ## `emit` takes `width` sums of one row to dst, or to the partial sums of a split. It is `finish`, which only reads
 ## memory, and `store_result`: a template that calls several of the first before the second overlaps their loads.
-<%def name="epilogue(width)">\
+## With `down`, the sums are of one column.
+<%def name="epilogue(width, down=False)">\
 <%
-    access, sums = Access(kernel, gemm.column, width), gemm.sum_type(width)
+    access, sums = Access(kernel, gemm.row if down else gemm.column, width, streams=down), gemm.sum_type(width)
     value = c.c_type(gemm.accumulator, width)
 %>\
 typedef ${sums} sums_t;

@@ -1,5 +1,6 @@
 """x as matmul's kernels can read it: a matrix for a window of one pixel, and otherwise channels last for patches."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -101,11 +102,16 @@ def _with_joined_taps(task: Task, needs: Needs, pitch: int, device: Abilities) -
     width = max(slide.before + x.shape[last], (task.extents("dst")[-1] - 1) * slide.stride + slide.size)
     shape = (*x.shape[:last], width + -width % together, 1, pitch)
     buffer = _buffer(task, shape, needs.dtype)
-    plan = _zero_padded(x, buffer, [slide.before * (dim == last) for dim in range(len(shape))], device)
+    source, target, before = Image(Plan(), "a", x), buffer, slide.before
+    if pitch == x.shape[-1]:  # so whole rows can be copied, rather than each pixel's few channels
+        if x.layout.blocks or len(views.runs((x.shape[dim], x.strides[dim]) for dim in (last, task.input))) > 1:
+            source = _channels_last(task, Needs(x.dtype, 1), device)
+        source, target, before = source._replace(desc=_as_rows(source.desc)), _as_rows(buffer), before * pitch
+    plan = source.plan + _zero_padded(source.desc, target, last, before, device).renamed(src=source.name, dst="padded")
     slides = (*task.slides[:-1], Slide(1, slide.stride, 1, 0, 0))
     return Image(
-        plan.renamed(src="a", dst="image") + Plan(temporaries={"image": buffer}),
-        "image",
+        plan + Plan(temporaries={"padded": buffer}),
+        "padded",
         buffer,
         _patches(task, buffer, slides, slide.size * pitch, needs),
         ((together, last), (pitch, task.input)) if needs.chunk > 1 else (),
@@ -126,7 +132,7 @@ def _with_filler(task: Task, image: Image, needs: Needs, device: Abilities) -> I
         return image
     if needs.is_centred:
         filler = dense_desc((image.patches.channels,), needs.dtype)
-        plan = _zero_padded(filler._replace(shape=(0,)), filler, [0], device)
+        plan = _zero_padded(filler._replace(shape=(0,)), filler, 0, 0, device)
     else:
         filler, zero_point = dense_desc((needs.chunk,), needs.dtype), task.descs["a_zero_point"]
         if isinstance(zero_point, TensorDesc):
@@ -138,7 +144,16 @@ def _with_filler(task: Task, image: Image, needs: Needs, device: Abilities) -> I
     return image._replace(plan=plan, patches=image.patches._replace(filler=filler))
 
 
-def _zero_padded(src: TensorDesc, dst: TensorDesc, befores: list[int], device: Abilities) -> Plan:
-    shapes = zip(befores, src.shape, dst.shape, strict=True)
-    widths, real = tuple((before, new - old - before) for before, old, new in shapes), dtypes.float_for(src.dtype)
+def _as_rows(image: TensorDesc) -> TensorDesc:
+    """With the last spatial dim and the channels, which must be evenly spaced, as one."""
+    *outer, row, _, channels = zip(itertools.count(), image.shape, image.strides)
+    (run,) = views.runs([row[1:], channels[1:]]) or ((1, 1),)
+    return views.rearranged(image, [*outer, (channels[0], *run)])
+
+
+def _zero_padded(src: TensorDesc, dst: TensorDesc, dim: int, before: int, device: Abilities) -> Plan:
+    """src starts `before` places along one dim of dst."""
+    befores = (before * (own == dim) for own in range(len(dst.shape)))
+    widths = tuple((first, new - old - first) for first, old, new in zip(befores, src.shape, dst.shape, strict=True))
+    real = dtypes.float_for(src.dtype)
     return sampling.pad(Pad(Chain(Value.of(src, real), real), dst, src, widths, "constant", None), device)

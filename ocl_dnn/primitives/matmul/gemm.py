@@ -120,7 +120,13 @@ class Gemm:
         rows, columns = self.space.extents[self.row], self.space.extents[self.column]
         if min(rows, columns) <= SKINNY_ROWS:
             return self.transposed() if columns < rows else self
-        return self.transposed() if self.space.memory_order("dst")[0].dim == self.row else self
+        return self.transposed() if self.runs_down else self
+
+    @property
+    def runs_down(self) -> bool:
+        """Whether dst's rows lie closer together than its columns."""
+        order = (digit.dim for digit in self.space.memory_order("dst") if digit.dim >= self.row)
+        return next(order) == self.row
 
     def transposed(self) -> "Gemm":
         """The same product with lhs and rhs, and so rows and columns, in each other's place."""
