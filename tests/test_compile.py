@@ -7,6 +7,7 @@ import pytest
 from support import random
 
 import ocl_dnn as dnn
+from ocl_dnn.core import dtypes
 from ocl_dnn.graph import program as programs
 
 # Whole numbers, so that every sum is exact.
@@ -92,6 +93,14 @@ def test_what_fn_captures_is_snapshotted_for_all_shapes(captured):
     overwrite()
     assert_holds(program(Y), Y + W)
     assert_holds(program(Y[None]), Y[None] + W)
+
+
+def test_weights_that_cannot_change_are_converted_once_for_all_shapes(monkeypatch):
+    weights = np.frombuffer(W.astype(np.float64).tobytes()).reshape(W.shape)
+    program = dnn.compile(lambda x: add(x, dnn.asarray(weights, dtype=np.float32)), X)
+    wider = dnn.asarray(Y[None])
+    monkeypatch.delattr(dtypes, "convert")
+    assert_holds(program(wider), Y[None] + W)
 
 
 def test_an_array_that_fn_changes_is_snapshotted_at_each_use():

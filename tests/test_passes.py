@@ -224,6 +224,6 @@ def test_intermediates_share_memory_and_recordings_share_packed_weights():
         pool, program = engine.pool._pool, dnn.compile(fn, x)
         engine.finish()
         held = pool.active_bytes
-        assert held <= 1.1 * (matrix.nbytes + 2 * x.nbytes)
+        assert held <= program.nbytes <= 1.1 * (matrix.nbytes + 2 * x.nbytes)
         assert_close(program(x[:90]), evaluate(graphs(fn, x[:90])[0], x[:90])[0])
         assert pool.active_bytes == held

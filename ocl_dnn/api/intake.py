@@ -53,9 +53,13 @@ def _upload(value: Any, engine: Engine, name: str, dtype: np.dtype | None) -> Te
     if not array.transpose(desc.layout.order).flags.c_contiguous:
         desc = dense_desc(array.shape, dtype)
     engine.pool.check_size(array.size * dtype.itemsize)
-    data = np.ascontiguousarray(dtypes.convert(array, dtype).transpose(desc.layout.order)).reshape(-1).view(np.uint8)
+
+    def data() -> np.ndarray:
+        values = dtypes.convert(array, desc.dtype).transpose(desc.layout.order)
+        return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+
     recorder = active.recorder
-    return Tensor(desc, recorder.upload(data, array, dtype) if recorder else engine.upload(data), engine)
+    return Tensor(desc, recorder.upload(data, array, dtype) if recorder else engine.upload(data()), engine)
 
 
 @functools.lru_cache(maxsize=1024)

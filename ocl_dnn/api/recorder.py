@@ -1,6 +1,7 @@
 """The hook through which `compile` sees this thread's calls."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +17,7 @@ class Recorder(Protocol):
 
     def allocate(self, nbytes: int) -> Storage: ...
 
-    def upload(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage: ...
+    def upload(self, data: Callable[[], np.ndarray], source: np.ndarray, dtype: np.dtype) -> Storage: ...
 
     def record(self, problem: Problem, operands: list[Any]) -> None: ...
 

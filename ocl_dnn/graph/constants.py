@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -21,7 +21,7 @@ from .model import Constant
 class _HostCapture:
     owner: "weakref.ref[np.ndarray]"
     window: SimpleNamespace  # looks at the array's memory without keeping it alive
-    digest: bytes
+    digest: bytes | None  # None if the array cannot change
     constant: Constant
 
 
@@ -42,7 +42,7 @@ class Constants:
             owner = capture.owner()
             if owner is None:
                 del self._host[key]
-            else:
+            elif capture.digest:
                 capture.digest = _digest(np.asarray(capture.window))
 
     def keep_live(self, storages: Iterable[Storage]) -> bool:
@@ -51,20 +51,24 @@ class Constants:
         self.live |= new
         return any(original.origin()[0] in new for original, _ in self._device.values())
 
-    def of_array(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Constant:
-        """The snapshot of `source`, whose values as `dtype` are the bytes in `data`.
+    def of_array(self, data: Callable[[], np.ndarray], source: np.ndarray, dtype: np.dtype) -> Constant:
+        """The snapshot of `source`, whose values as `dtype` are the bytes that `data` gives.
 
         It stays on the host, so that the device need not keep weights beside their packed form.
         """
         key = (source.ctypes.data, source.shape, source.strides, source.dtype, dtype)
-        digest, capture = _digest(source), self._host.get(key)
+        owner = source.base if isinstance(source.base, np.ndarray) else source
+        is_immutable = isinstance(owner.base, bytes) and not owner.flags.writeable  # as weights read from a file are
+        digest, capture = None if is_immutable else _digest(source), self._host.get(key)
         if capture and capture.owner() is not None and capture.digest == digest:
             return capture.constant
-        content = digest if source.flags.c_contiguous and source.dtype == dtype else _digest(data)
+        contents = data()
+        is_view = np.may_share_memory(contents, source)
+        content = digest if digest and is_view and source.flags.c_contiguous else _digest(contents)
         constant = self._by_content.get(content)
         if constant is None:
-            constant = self._by_content[content] = Constant(data.size, content, data.copy())
-        owner = source.base if isinstance(source.base, np.ndarray) else source
+            contents = contents.copy() if is_view and not is_immutable else contents
+            constant = self._by_content[content] = Constant(contents.size, content, contents)
         window = SimpleNamespace(__array_interface__=source.__array_interface__)
         self._host[key] = _HostCapture(weakref.ref(owner), window, digest, constant)
         return constant

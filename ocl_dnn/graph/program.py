@@ -53,6 +53,11 @@ class Program:
         """What a call with the latest input shapes launches."""
         return list(self._latest.kernels)
 
+    @property
+    def nbytes(self) -> int:
+        """The device memory that it holds for the latest input shapes: constants and intermediates."""
+        return self._latest.nbytes
+
     def __call__(self, *inputs: Any) -> Any:
         result = self._latest.shortcut(inputs)
         if result is not None:

@@ -35,8 +35,9 @@ class _Recorder:
         self.allocated.add(storage := Placeholder(nbytes))
         return storage
 
-    def upload(self, data: np.ndarray, source: np.ndarray, dtype: np.dtype) -> Storage:
-        return Placeholder(data.size, self._constants.of_array(data, source, dtype))
+    def upload(self, data: Callable[[], np.ndarray], source: np.ndarray, dtype: np.dtype) -> Storage:
+        constant = self._constants.of_array(data, source, dtype)
+        return Placeholder(constant.nbytes, constant)
 
     def record(self, problem: Problem, operands: list[Any]) -> None:
         for storage in (value.storage for value in operands if isinstance(value, Tensor)):

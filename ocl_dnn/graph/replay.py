@@ -83,6 +83,10 @@ class Replay:
                     example, graph.result, returned[0].nbytes, self._buffer_patches, self._commands
                 )
 
+    @property
+    def nbytes(self) -> int:
+        return sum(storage.buffer.size for storage in set(self._memory.values()))
+
     def run(self, inputs: Sequence[Any], instead: Sequence[Queueable] = ()) -> Any:
         """fn's result, or MISMATCH unless the inputs are Tensors of the recorded signature."""
         engine, storages, shared = self._engine, [], []
