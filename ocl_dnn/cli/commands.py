@@ -1,7 +1,8 @@
-"""The subcommands: devices, run and source."""
+"""The subcommands: devices, run, source and onnx."""
 
 import logging
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -136,6 +137,28 @@ def source(
         print("\n".join(kernel.source for kernel in plan.kernels), end="")
         return
     raise refusals.error()
+
+
+@app.command()
+def onnx(
+    model: Annotated[Path, typer.Argument(help="An .onnx file.")],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NAME=VALUE...", help="An input's shape or .npy file, or a named dim's extent (else 1)."
+        ),
+    ] = None,
+    precision: Annotated[str | None, typer.Option(help="float16 runs a float32 model in half precision.")] = None,
+    profile: Annotated[bool, typer.Option(help="List each kernel with its time.")] = True,
+    device: Device = None,
+    portable: Portable = False,
+) -> None:
+    """Run an ONNX model, time it, and profile its kernels."""
+    try:
+        from .models import run_model
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: {error}; install the extra, as in: pip install '.[onnx]'")
+    run_model(model, words or [], dnn.Engine(device, portable=portable), precision, profile)
 
 
 def main() -> None:

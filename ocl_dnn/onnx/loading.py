@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from ..core.errors import InvalidArgument, Unsupported
 from ..core.layout import MAX_RANK
 from .graph import SEEDS, Graph, Node, ValueInfo, dtype_of
+from .idioms import with_log_softmax
 from .operators import EXPANDED, OPERATORS
 
 OLDEST_OPSET, NEWEST_OPSET = 9, 29
@@ -72,12 +73,13 @@ class _Parser:
     def graph(self, proto: onnx.GraphProto) -> Graph:
         if proto.sparse_initializer:
             raise Unsupported("the model has sparse initializers, which ocl_dnn does not support")
-        return Graph(
+        graph = Graph(
             tuple(value.name for value in proto.input),
             tuple(value.name for value in proto.output),
             {tensor.name: self._array(tensor) for tensor in proto.initializer},
             tuple(self._node(node) for node in proto.node),
         )
+        return with_log_softmax(graph)
 
     def infos(self, values: Any) -> dict[str, ValueInfo]:
         infos = {}

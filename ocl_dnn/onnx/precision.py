@@ -24,8 +24,8 @@ _LIMITS = np.finfo(F16)
 
 
 def halved_inputs(operator: str, inputs: Sequence[Value]) -> list[Value]:
-    is_embedding = operator == "Gather" and isinstance(inputs[0], np.ndarray) and is_data(inputs[0])
-    count = 1 if is_embedding and _fits(inputs[0]) else _HALVED_INPUTS.get(operator, 0)
+    is_embedding = operator == "Gather" and isinstance(inputs[0], np.ndarray) and inputs[0].ndim > 1 and is_data(inputs)
+    count = 1 if is_embedding and inputs[0].dtype == F32 and _fits(inputs[0]) else _HALVED_INPUTS.get(operator, 0)
     return [asarray(x, dtype=F16) if place < count and x.dtype == F32 else x for place, x in enumerate(inputs)]
 
 

@@ -7,12 +7,15 @@ import numpy as np
 
 from ..api.creation import asarray
 from ..api.tensor import Tensor
+from ..core.errors import Unsupported
 from ..core.layout import plain_layout
 from ..graph.program import Program
 from .calls import Value
 from .context import ValueNeeded
 from .graph import Node, ValueInfo, needed
 from .translation import Translation
+
+MAX_READS = 64  # within one node, such as a Loop, which starts over after each
 
 
 class Task(NamedTuple):
@@ -47,18 +50,20 @@ class Segment:
         self.split: Split | None = None
         self.program = compile(self._record, *tensors.values())
 
-    def __call__(self, tensors: Mapping[str, Tensor]) -> Any:
-        """The outputs; or at a split, the tensors that it has made, with a node's own under the name ""."""
-        return self.program(*(tensors[name] for name in self._names))
+    def inputs(self, tensors: Mapping[str, Tensor]) -> list[Tensor]:
+        return [tensors[name] for name in self._names]
 
     def next_start(self, value: np.ndarray) -> Start:
         assert self.split
         start = self.split.start
         if self.split.read:
             return start._replace(known={**start.known, **dict.fromkeys(self.split.read, value)})
+        if len(start.answers) >= MAX_READS:
+            raise Unsupported(f"{self._task.nodes[start.place]} reads back more than the limit of {MAX_READS} values")
         return start._replace(answers=(*start.answers, value))
 
     def _record(self, *tensors: Tensor) -> Any:
+        """The outputs; or at a split, the tensors that it has made, with a node's own under the name ""."""
         task, start = self._task, self._start
         scope: dict[str, Value] = {**start.known, **dict(zip(self._names, tensors, strict=True))}
         for place in range(start.place, len(task.nodes)):

@@ -14,6 +14,7 @@ from ..api.creation import asarray
 from ..api.tensor import Tensor
 from ..core import checks
 from ..core.errors import InvalidArgument
+from ..graph.profile import Profile, Timing
 from ..graph.program import MAX_RECORDINGS, Program, compile
 from ..runtime.engine import Engine, default_engine
 from .feeds import checked_feeds
@@ -61,7 +62,16 @@ class Session:
 
     def run_on_device(self, output_names: Sequence[str] | None, feeds: Mapping[str, Any]) -> list[Tensor]:
         """As `run`, but it returns Tensors, and waits only at splits."""
-        names, given = self._output_names(output_names), checked_feeds(self._model, feeds)
+        return self._run(self._output_names(output_names), feeds)
+
+    def profile(self, feeds: Mapping[str, Any]) -> Profile:
+        """The time of each kernel of a run, by the device's clock."""
+        timings: list[Timing] = []
+        self._run(self._model.graph.outputs, feeds, timings)
+        return Profile(timings)
+
+    def _run(self, names: tuple[str, ...], feeds: Any, timings: list[Timing] | None = None) -> list[Tensor]:
+        given = checked_feeds(self._model, feeds)
         if self._is_random:
             given[SEEDS] = self._next_seeds()
         tensors = {name: asarray(value, engine=self.engine) for name, value in given.items()}
@@ -71,13 +81,17 @@ class Session:
         while True:
             segment = self._segment(len(programs), key, names, start, tensors)
             programs.append(segment.program)
-            results = segment(tensors)
+            results = segment.program(*segment.inputs(tensors))
+            if timings is not None:
+                timings += segment.program.profile(*segment.inputs(tensors))
             if not segment.split:
                 self.programs = programs
                 return results
             tensors |= results
             read = next(iter(segment.split.read), "")
-            value = np.array(given.get(read, tensors[read]), tensors[read].dtype)
+            value = np.array(
+                given[read] if isinstance(given.get(read), np.ndarray) else tensors[read], tensors[read].dtype
+            )
             tensors = {name: tensors[name] for name in segment.split.tensors}
             key, start = (segment, value.tobytes()), functools.partial(segment.next_start, value)
 

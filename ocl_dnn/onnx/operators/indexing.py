@@ -85,14 +85,14 @@ def _rows_and_places(x: Value, indices: Value, batch_dims: int = 0) -> tuple[Val
     return _rows(x, dims), _flat_places(x.shape[:dims], coordinates)
 
 
-@operator("ScatterElements", "Scatter", only=_REDUCTIONS)
+@operator("ScatterElements", "Scatter", only=_REDUCTIONS, note="no mean")
 def scatter_elements(
     node: Context, x: Value, indices: Value, updates: Value, *, axis: int = 0, reduction: str = "none"
 ) -> Value:
     return _scattered(x.reshape(x.size), _element_places(x.shape, indices, axis), updates, reduction).reshape(x.shape)
 
 
-@operator("ScatterND", only=_REDUCTIONS)
+@operator("ScatterND", only=_REDUCTIONS, note="no mean")
 def scatter_nd(node: Context, x: Value, indices: Value, updates: Value, *, reduction: str = "none") -> Value:
     return _scattered(*_rows_and_places(x, indices), updates, reduction).reshape(x.shape)
 

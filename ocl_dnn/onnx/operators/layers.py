@@ -105,7 +105,7 @@ def conv_transpose(
     return dnn.conv_transpose(x, w, bias, groups=group, output_padding=tuple(extra), **options)
 
 
-@operator("MaxPool", only=AUTO_PADS, max_outputs=1)
+@operator("MaxPool", only=AUTO_PADS, max_outputs=1, note="no indices")
 def max_pool(
     node: Context,
     x: Value,
@@ -122,7 +122,9 @@ def max_pool(
     return dnn.pool(x, "max", tuple(kernel_shape), ceil_mode=bool(ceil_mode), **options)
 
 
-@operator("AveragePool", only=AUTO_PADS)
+@operator(
+    "AveragePool", only=AUTO_PADS, note="no `count_include_pad` where `ceil_mode` makes a dilated window overhang"
+)
 def average_pool(
     node: Context,
     x: Value,

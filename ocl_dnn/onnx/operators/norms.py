@@ -83,7 +83,7 @@ def group_norm(
     return dnn.group_norm(x, num_groups, scale, shift, epsilon)
 
 
-@operator("BatchNormalization", only={"training_mode": (0,)}, max_outputs=1)
+@operator("BatchNormalization", only={"training_mode": (0,)}, max_outputs=1, note="no training")
 def batch_norm(
     node: Context,
     x: Value,

@@ -16,7 +16,7 @@ from .layers import AUTO_PADS, Ints, window
 from .registry import operator
 
 
-@operator("QuantizeLinear", only={"precision": (0, 1)})
+@operator("QuantizeLinear", only={"precision": (0, 1)}, note="divides in float32")
 def quantize(
     node: Context,
     x: Value,

@@ -21,7 +21,11 @@ def _either_way(*activations: str) -> tuple[list[str], ...]:
     return list(activations), 2 * list(activations)
 
 
-@operator("RNN", only={"activations": [way for name in _ACTIVATIONS for way in _either_way(name)]}, note="no clip")
+@operator(
+    "RNN",
+    only={"activations": [way for name in _ACTIVATIONS for way in _either_way(name)]},
+    note="no `clip`; Tanh, Sigmoid or Relu",
+)
 def rnn(
     node: Context,
     x: Value,
@@ -41,7 +45,7 @@ def rnn(
     return _run(x, weights, lengths, [h0], direction, layout)
 
 
-@operator("GRU", only={"activations": _either_way("Sigmoid", "Tanh")}, note="no clip")
+@operator("GRU", only={"activations": _either_way("Sigmoid", "Tanh")}, note="no `clip`; the default activations")
 def gru(
     node: Context,
     x: Value,
@@ -65,7 +69,11 @@ def gru(
     return _run(x, weights, lengths, [h0], direction, layout)
 
 
-@operator("LSTM", only={"activations": _either_way("Sigmoid", "Tanh", "Tanh"), "input_forget": (0,)}, note="no clip")
+@operator(
+    "LSTM",
+    only={"activations": _either_way("Sigmoid", "Tanh", "Tanh"), "input_forget": (0,)},
+    note="no `clip` or `input_forget`; the default activations",
+)
 def lstm(
     node: Context,
     x: Value,
