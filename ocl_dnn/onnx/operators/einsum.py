@@ -68,7 +68,9 @@ def _diagonals(term: _Term) -> _Term:
 
 
 def _product(a: _Term, b: _Term, wanted: str) -> _Term:
-    a, b = a.keeping(wanted + b.labels), b.keeping(wanted + a.labels)
+    # A dim that one side broadcasts is summed on the other alone.
+    paired = "".join(label for label in a.labels if label in b.labels and a.extents(label) == b.extents(label))
+    a, b = a.keeping(wanted + paired), b.keeping(wanted + paired)
     batch = "".join(label for label in a.labels if label in b.labels and label in wanted)
     depth = "".join(label for label in a.labels if label not in wanted)
     rows, columns = ("".join(label for label in term.labels if label not in batch + depth) for term in (a, b))

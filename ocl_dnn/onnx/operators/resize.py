@@ -49,6 +49,13 @@ class _Axis(NamedTuple):
         shift = {"tf_half_pixel_for_nn": 0.5, "half_pixel_symmetric": self.old / 2 * (1 - self.new / length)}
         return (steps + 0.5) / self.scale - 0.5 + shift.get(transform, 0)
 
+    def nearest(self, places: np.ndarray, rounding: str) -> np.ndarray:
+        if rounding == "by_direction":
+            rounding = "ceil" if self.scale < 1 else "floor"
+        # A scale such as 0.7 is only as exact as float32, and so are the ties that it means.
+        tied = np.where(np.isclose(2 * places, np.round(2 * places), 2**-22, 2**-22), np.round(2 * places) / 2, places)
+        return _ROUNDINGS[rounding](tied).clip(0, self.old - 1).astype(int)
+
 
 @operator(
     "Resize",
@@ -78,7 +85,7 @@ def resize(
 ) -> Value:
     transform = coordinate_transformation_mode
     if node.opset < 11:  # as Upsample
-        scales, transform, nearest_mode = roi, "asymmetric", "floor"
+        scales, transform, nearest_mode = roi, "asymmetric", "by_direction"
     dims = range(x.ndim) if axes is None else node.axes(axes, x.ndim)
     crops = transform == "tf_crop_and_resize"
     corners = node.read(roi) if crops and roi is not None else np.repeat([0, 1], len(dims))
@@ -87,9 +94,7 @@ def resize(
     places = {axis: axis.places(transform, *region) for axis, region in zip(every, regions, strict=True)}
     places = {axis: at for axis, at in places.items() if not np.array_equal(at, np.arange(axis.old))}
     if mode == "nearest":
-        y = _picked(
-            x, {axis: _ROUNDINGS[nearest_mode](at).clip(0, axis.old - 1).astype(int) for axis, at in places.items()}
-        )
+        y = _picked(x, {axis: axis.nearest(at, nearest_mode) for axis, at in places.items()})
     elif mode == "linear" and not antialias and _is_resampling(x, {axis: at + 0.5 for axis, at in places.items()}, 0.5):
         y = dnn.resample(x, _shape(x, places)[2:], "linear", dtype=x.dtype)
     else:
