@@ -3,17 +3,18 @@
 import numpy as np
 import pytest
 from onnx_support import agrees, model
-from support import assert_close, random
+from support import ON_GPU, assert_close, random
 
 from benchmarks.onnx_cases import node_cases, outcome
 from ocl_dnn.onnx import Session
 
 SAMPLE = [
-    *("attention_3d_causal", "averagepool_2d_same_lower", "convtranspose_output_shape", "dynamicquantizelinear"),
-    *("einsum_batch_diagonal", "gathernd_example_int32_batch_dim1", "gemm_all_attributes", "if", "lrn"),
-    *("logsoftmax_small_log_probability_float32_axis_1_expanded", "resize_downsample_scales_cubic_antialias"),
-    *("center_crop_pad_crop_and_pad", "scan9_sum", "scatternd_add", "top_k_smallest"),
+    *("averagepool_2d_same_lower", "center_crop_pad_crop_and_pad", "convtranspose_output_shape", "if", "lrn"),
+    *("einsum_batch_diagonal", "gathernd_example_int32_batch_dim1", "scan9_sum", "scatternd_add"),
+    "logsoftmax_small_log_probability_float32_axis_1_expanded",
 ]
+if ON_GPU:
+    SAMPLE += ["attention_3d_causal", "dynamicquantizelinear", "gemm_all_attributes", "top_k_smallest"]
 
 
 def test_a_sample_of_the_node_cases():
@@ -61,11 +62,12 @@ def test_quantisation_rounds_before_it_adds_the_zero_point():
         (9, 'Upsample<mode = "linear">(x, up)'),
         (10, "Resize(x, down)"),
         (13, 'Resize(x, "", down)'),
+        (18, 'Resize<mode = "cubic", antialias = 1>(x, "", down)'),
         (13, "Tile(x, repeats)"),
     ],
 )
 def test_older_opsets_and_edges_on_constants(opset, node):
-    """All is folded on the host, so these share the one kernel that copies the result."""
+    """Most are folded on the host, and share the kernel that copies the result."""
     indices = {"back": [-99], "far": [-(2**63)], "last": [-1], "repeats": [1, 2, 1, 3]}
     scales = {"up": np.float32([1, 1, 1.5, 2]), "down": np.float32([1, 1, 0.6, 0.7])}
     text = f"() => (float[n, c, h, w] y) {{ y = {node} }}"

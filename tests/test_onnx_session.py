@@ -46,7 +46,7 @@ def test_inputs_and_outputs_read_as_in_onnxruntime(biased):
 
 def test_shape_arithmetic_costs_no_kernel_and_a_new_batch_no_build(biased):
     sources = []
-    for batch in 3, 40:
+    for batch in 9, 40:
         x = random((batch, 32))
         assert_close(biased.run(["y"], {"x": x})[0], x.reshape(-1, 2, 16) + BIAS)
         ((kernel,),) = (program.kernels for program in biased.programs)
@@ -191,7 +191,8 @@ def test_noise_is_new_in_each_run_and_a_seed_repeats_the_runs():
 def test_half_precision_keeps_masks_squares_and_epsilons_in_float32():
     """The first row's squares overflow float16, the second's variance is 0, and the third is masked out."""
     proto = model(
-        """(float[4, 16] x, float[4, 16] hidden) => (float[4, 16] y) <float two = {2}, float eps = {1e-12}, float low = {-3.4e38}> {
+        """(float[4, 16] x, float[4, 16] hidden) => (float[4, 16] y)
+        <float two = {2}, float eps = {1e-12}, float low = {-3.4e38}> {
             h = MatMul(x, w)
             squares = Pow(h, two)
             mean = ReduceMean<axes = [1]>(squares)
