@@ -24,8 +24,10 @@ class Workspace:
         spare = sorted(self._buffers, key=lambda storage: storage.buffer.size)
         buffers = {}
         for place in sorted(range(len(sizes)), key=lambda place: -sizes[place]):
-            fits = spare and spare[-1].buffer.size >= sizes[place]
-            buffers[place] = spare.pop() if fits else self._engine.allocate(sizes[place])
+            largest = spare[-1].buffer.size if spare else 0
+            # With room to grow, or ever longer inputs would each leave their own buffers behind.
+            grown = max(sizes[place], min(largest * 3 // 2, self._engine.abilities.max_allocation))
+            buffers[place] = spare.pop() if spare and largest >= sizes[place] else self._engine.allocate(grown)
         self._buffers.update(buffers.values())
         return {storage: buffers[place] for storage, place in places.items()}
 
