@@ -22,6 +22,8 @@ from .graph.program import Program, compile
 from .runtime.devices import devices
 from .runtime.engine import Engine, default_engine
 
+__version__ = "0.1.0"
+
 __all__ = [
     "DeviceError",
     "Engine",

@@ -15,9 +15,10 @@ from ..core import checks, dtypes
 from ..core.problems.base import Problem
 from ..primitives import IMPLEMENTATIONS, Refusals, plans
 from ..runtime.devices import choose_device, read_abilities
-from .job import make_job
+from .job import as_tuple, make_job
 from .measure import copy_rate, disagreement, operations, seconds_per_call
 from .primitives import PRIMITIVES
+from .selftest.command import selftest
 
 app = typer.Typer(help="oneDNN's primitives on any OpenCL device.", no_args_is_help=True, add_completion=False)
 
@@ -82,17 +83,17 @@ def run(
         )
         problem = job.problem()
         _check_implementation(implementation, problem)
-        wanted = _as_tuple(job(dnn.reference))
+        wanted = as_tuple(job(dnn.reference))
         out = job.arguments.get("out")
         inputs = [tensor for tensor in job.tensors() if tensor is not out]
 
         def call(*tensors: dnn.Tensor) -> object:
             given = iter(tensors)
             result = job.with_tensors(lambda tensor: tensor if tensor is out else next(given))()
-            return result if out is None else _as_tuple(result)[1:]
+            return result if out is None else as_tuple(result)[1:]
 
         program = dnn.compile(call, *inputs, implementation=implementation)
-        results = _as_tuple(program(*inputs)) if out is None else (out, *program(*inputs))
+        results = as_tuple(program(*inputs)) if out is None else (out, *program(*inputs))
         error, allowed = max(
             (disagreement(np.asarray(got), want, problem, job.step) for got, want in zip(results, wanted, strict=True)),
             key=lambda pair: pair[0] - pair[1],
@@ -161,6 +162,9 @@ def onnx(
     run_model(model, words or [], dnn.Engine(device, portable=portable), precision, profile)
 
 
+app.command()(selftest)
+
+
 def main() -> None:
     try:
         app()
@@ -171,7 +175,3 @@ def main() -> None:
 def _check_implementation(name: str | None, problem: Problem) -> None:
     if name is not None:
         checks.choice("--implementation", name, IMPLEMENTATIONS[type(problem)])
-
-
-def _as_tuple(result: object) -> tuple:
-    return result if isinstance(result, tuple) else (result,)

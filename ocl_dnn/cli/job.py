@@ -76,7 +76,7 @@ class Job:
         return sum(x.nbytes for x in self.tensors()) + sum(size for _, size in problem.output_sizes) - max(0, unread)
 
 
-class _RnnJob(Job):
+class RnnJob(Job):
     """It gives its arrays in one tuple. The backward pass needs a forward one, so it runs both."""
 
     @property
@@ -95,6 +95,10 @@ class _RnnJob(Job):
             *arrays, stacks = library.rnn_backward(result, diff_y)
             arrays += [array for stack in stacks for array in stack]
         return tuple(array for array in arrays if array is not None)
+
+
+def as_tuple(result: object) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
 
 
 def make_job(
@@ -155,9 +159,9 @@ def _inputs(
 def _rnn_job(primitive: str, x: dnn.Tensor, words: Sequence[str], dtype: str | None, maker: "_Maker") -> Job:
     arguments = networks.rnn_arguments(x, _named(primitive, words, networks.PARAMETERS)) | {"dtype": dtype}
     if primitive == "rnn_backward":
-        y = _RnnJob("rnn", arguments).problem().dst
+        y = RnnJob("rnn", arguments).problem().dst
         arguments |= {"training": True, "diff_y": maker.random(y.shape, y.dtype, None)}
-    return _RnnJob(primitive, arguments)
+    return RnnJob(primitive, arguments)
 
 
 def _named(primitive: str, words: Sequence[str], known: Sequence[str]) -> dict[str, Any]:

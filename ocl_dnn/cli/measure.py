@@ -1,6 +1,7 @@
 """Timing, the device's copy rate, and the distance from the reference."""
 
 import functools
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -11,7 +12,9 @@ import pyopencl as cl
 from ..core import dtypes
 from ..core.problems.attention import Attention
 from ..core.problems.base import Problem
+from ..core.problems.conv import Conv
 from ..core.problems.matmul import Matmul
+from ..core.problems.product import Product
 from ..core.problems.rnn import Rnn, RnnBackward
 from ..runtime.engine import Engine
 
@@ -62,16 +65,18 @@ def operations(problem: Problem) -> int:
     """The multiplications and additions of a product; 0 for a primitive that only memory limits."""
     if isinstance(problem, Attention):
         return 2 * problem.visible_scores * (problem.q.shape[3] + problem.v.shape[3])
+    if isinstance(problem, Conv):
+        return 2 * (problem.a if problem.is_transposed else problem.dst).size * math.prod(problem.b.shape[1:])
     return 2 * problem.dst.size * problem.a.shape[-1] if isinstance(problem, Matmul) else 0
 
 
 def disagreement(
-    got: np.ndarray, want: np.ndarray, problem: Problem | None = None, step: float = 0
+    got: np.ndarray, want: np.ndarray, problem: Problem | None = None, step: float = 0, floor: float = 0
 ) -> tuple[float, float]:
     """The largest error, and the largest that rounding explains: in want's dtype, and on the way through `problem`.
 
-    For floats it is relative to |want| plus want's typical size; for integers it is in steps, as it is for floats
-    that come from integers `step` apart.
+    For floats it is relative to |want| plus want's typical size, or `floor` if that is more. For integers it is in
+    steps, as it is for floats that come from integers `step` apart.
     """
     if got.shape != want.shape:
         return np.inf, 0
@@ -82,7 +87,7 @@ def disagreement(
         errors = abs(got[differs] - want[differs])
         if is_float and errors.size:
             finite = np.isfinite(want)
-            errors /= step or abs(want[differs]) + np.sum(abs(want), where=finite) / finite.sum()
+            errors /= step or abs(want[differs]) + max(floor, np.sum(abs(want), where=finite) / finite.sum())
     largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
     return largest, _tolerance(dtype, problem)
 
@@ -98,6 +103,6 @@ def _tolerance(dtype: np.dtype, problem: Problem | None) -> float:
         return max(_TOLERANCES[dtype], ROUNDED_WEIGHTS_SLACK * _TOLERANCES[problem.q.dtype])
     if not dtypes.is_float(dtype):
         return 0 if dtype == dtypes.BOOL or (problem and problem.chain.last.bounds) else 1
-    if isinstance(problem, Matmul) and problem.accumulator == dtypes.F32:
+    if isinstance(problem, Product) and problem.accumulator == dtypes.F32:
         return max(_TOLERANCES[dtype], _TF32_TOLERANCE if problem.math == "tf32" else _TOLERANCES[dtypes.F32])
     return _TOLERANCES[dtype]

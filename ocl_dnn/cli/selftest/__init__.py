@@ -1,0 +1,1 @@
+"""A seeded sweep of random calls, each with every implementation, against the NumPy twins."""

@@ -1,0 +1,115 @@
+"""Drawing a call, and running it with each implementation that accepts it."""
+
+import inspect
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import ocl_dnn as dnn
+
+from ...core import dtypes
+from ...core.plan import Plan
+from ...core.problems.base import Problem
+from ...primitives import Refusals, plans
+from ...runtime.launch import Executable
+from ..job import Job, RnnJob, as_tuple
+from ..measure import disagreement
+from .calls import CALLS
+from .draw import DTYPES, FLOATS, Draw
+from .memory import Contents, GuardedPool
+
+PRIMITIVES = sorted(CALLS)
+SIZE = 30_000  # about the most elements of a tensor
+_FEW_VALUES = 32  # too few to tell the size that their rounding errors follow, which is 1
+
+
+class Outcome(NamedTuple):
+    """Of one case: a call with one implementation."""
+
+    primitive: str
+    implementation: str
+    problem: str
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Form f calls primitive f, in a cycle. Its variants differ in values and extents, and share most kernels."""
+
+    engine: dnn.Engine
+    seed: int = 0
+    size: int = SIZE
+    has_bands: bool = True
+
+    def job(self, form: int, variant: int, contents: Contents) -> Job:
+        primitive, draw = PRIMITIVES[form % len(PRIMITIVES)], Draw((self.seed, form), variant, self.size, contents)
+        with self.engine:
+            arguments = CALLS[primitive](draw)
+            if not primitive.startswith("rnn"):
+                return _with_destination(Job(primitive, arguments), draw)
+            if primitive == "rnn_backward":
+                y = RnnJob("rnn", arguments).problem().dst
+                arguments |= {"training": True, "diff_y": draw.tensor(y.shape, y.dtype)}
+            return RnnJob(primitive, arguments)
+
+    def plans(self, job: Job) -> tuple[Problem, list[tuple[str, Plan]]]:
+        with self.engine:
+            problem = job.problem()
+        refusals = Refusals(problem)
+        if found := list(plans(problem, self.engine.abilities, refusals, None)):
+            return problem, found
+        raise refusals.error()
+
+    def outcomes(self, form: int, variant: int = 0) -> Iterator[Outcome]:
+        """None for a call whose tensors the device cannot hold."""
+        engine, contents = self.engine, Contents()
+        outcome = Outcome(PRIMITIVES[form % len(PRIMITIVES)], "", "")
+        engine.pool = pool = GuardedPool(engine, self.has_bands)
+        try:
+            job = self.job(form, variant, contents)
+            problem, offered = self.plans(job)
+            wanted = as_tuple(job.with_tensors(contents.values)(dnn.reference))
+            for name, plan in offered:
+                outcome = outcome._replace(implementation=name, problem=str(problem))
+                engine.executables = {problem.key: Executable(engine, plan, problem.operands, name, "")}
+                with engine:
+                    results = as_tuple(job())
+                faults = [*_faults(job, problem, results, wanted, contents), *pool.faults()]
+                yield outcome._replace(fault="; ".join(faults))
+        except dnn.OutOfMemory:
+            return
+        except Exception as error:
+            yield outcome._replace(fault=f"{error}" if isinstance(error, dnn.Error) else traceback.format_exc())
+
+
+def _with_destination(job: Job, draw: Draw) -> Job:
+    dst = job.problem().dst
+    added: dict[str, Any] = {}
+    dtype = draw.dtype(DTYPES if job.primitive == "reorder" else (*FLOATS, *FLOATS, dtypes.S8))
+    if draw.chance(0.25):
+        added["out"] = draw.tensor(dst.shape, dtype)
+    else:
+        added |= {"dtype": draw.one([None, dtype]), "layout": draw.one([None, None, draw.tag(len(dst.shape))])}
+    if "post_ops" in inspect.signature(getattr(dnn, job.primitive)).parameters:
+        added["post_ops"] = draw.chain(dst.shape, "out" in added)
+    return replace(job, arguments=job.arguments | added)
+
+
+def _faults(
+    job: Job, problem: Problem, results: tuple[dnn.Tensor, ...], wanted: tuple[np.ndarray, ...], contents: Contents
+) -> Iterator[str]:
+    out = job.arguments.get("out")
+    for place, (result, want) in enumerate(zip(results, wanted, strict=True)):
+        values, is_tidy = contents.read(result)
+        error, allowed = disagreement(values, want, problem, job.step, floor=float(want.size < _FEW_VALUES))
+        if values.dtype != want.dtype or not error <= allowed:
+            yield f"result {place} is {values.dtype}, off by {error:.1e} where {allowed:.1e} is allowed"
+        if not is_tidy:
+            yield f"result {place} has dirty padding, or its gaps were written"
+    for changed in contents.changed_inputs(out):
+        yield f"the input {changed.desc} was written"
+    if out is not None:
+        contents.restore(out)
