@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -151,3 +152,31 @@ def test_hoppers_instructions_are_put_in_force_only_in_ptx_that_can_take_them():
     for binary, cause in (ptx.replace(b"8.7", b"8.4"), "older than 8.5"), (b"\x7fELF", "not PTX for sm_90"):
         with pytest.raises(dnn.DeviceError, match=cause):
             hopper.retargeted(binary)
+
+
+@pytest.mark.parametrize("python", [sys.executable, "/nonexistent"], ids=["in another process", "here instead"])
+def test_a_build_while_this_process_is_busy_with_one(monkeypatch, python):
+    compiler, busy, done = new_compiler(), threading.Event(), threading.Event()
+    if "Portable" not in dnn.default_engine().device.platform.name or dnn.default_engine().abilities.compute_units < 2:
+        pytest.skip("only PoCL needs other processes")
+    build, sources = compiler._build, []
+
+    def slowly(*origin):
+        sources.extend(origin[:1] if isinstance(origin[0], str) else ())
+        if origin == (SOURCE,):
+            busy.set()
+            done.wait(300)
+        return build(*origin)
+
+    monkeypatch.setattr(compiler, "_build", slowly)
+    monkeypatch.setattr(sys, "executable", python)
+    with compiler.in_processes(), ThreadPoolExecutor() as pool:
+        pool.submit(compiler.program, "nothing", SOURCE)
+        busy.wait(300)
+        try:
+            assert compiler.program("nothing", f"{SOURCE} ").kernel_names == "nothing"
+            assert len(sources) == (2 if python == "/nonexistent" else 1)
+            with pytest.raises(dnn.DeviceError, match="could not build broken"):
+                compiler.program("broken", "kernel void broken(")
+        finally:
+            done.set()

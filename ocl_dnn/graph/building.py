@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 
 from ..api.dispatch import prepare
 from ..core.problems.base import Problem
@@ -10,14 +11,19 @@ from ..runtime.launch import Executable
 
 Progress = Callable[[int, int], object]
 
+_MANY = 8  # problems, from which on it pays to start processes
+
 
 def build(
     problems: Sequence[Problem], engine: Engine, implementation: str | None, progress: Progress | None
 ) -> list[Executable]:
     """An executable for each problem. Equal ones share a plan, but no kernel object, since those hold arguments."""
     distinct = {problem.key: problem for problem in problems}
-    pool = ThreadPoolExecutor()  # drivers build without Python's lock
-    try:
+    with ExitStack() as stack:
+        if len(distinct) >= _MANY:
+            stack.enter_context(engine.compiler.in_processes())
+        pool = ThreadPoolExecutor()  # drivers build without Python's lock
+        stack.callback(pool.shutdown, cancel_futures=True)
         futures = {key: pool.submit(prepare, problem, engine, implementation) for key, problem in distinct.items()}
         if progress:
             progress(0, len(futures))
@@ -25,8 +31,6 @@ def build(
                 future.result()
                 progress(done, len(futures))
         built = {key: future.result() for key, future in futures.items()}
-    finally:
-        pool.shutdown(cancel_futures=True)
 
     def own(problem: Problem) -> Executable:
         first = built[problem.key]

@@ -1,9 +1,12 @@
 """From source to a built program, through a cache in memory and one on disk."""
 
 import logging
+import sys
 import threading
 import time
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pyopencl as cl
@@ -11,10 +14,12 @@ from cachetools import LRUCache
 
 from ..core.errors import DeviceError
 from . import cache, hopper
+from .builders import Builders
 
 log = logging.getLogger("ocl_dnn.compiler")
 
 _OPTIONS = "-w"
+_MAX_BUILDERS = 8
 
 
 class Compiler:
@@ -25,6 +30,7 @@ class Compiler:
         self._lock = threading.Lock()
         # One per source in progress, so that threads build different sources at once, and each source once.
         self._source_locks: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+        self._builders: Builders | None = None
         self.builds = 0  # programs compiled from source
 
     def program(self, name: str, source: str) -> cl.Program:
@@ -40,6 +46,19 @@ class Compiler:
                     self._programs[key] = program
         return program
 
+    @contextmanager
+    def in_processes(self) -> Iterator[None]:
+        """Meanwhile, threads build at once even with PoCL, which has one lock for all builds of a process."""
+        others = min(self._device.max_compute_units, _MAX_BUILDERS) - 1
+        is_needed = "Portable Computing Language" in self._device.platform.name and not getattr(sys, "frozen", False)
+        builders = self._builders = Builders(self._target, others) if is_needed else None
+        try:
+            yield
+        finally:
+            self._builders = None
+            if builders:
+                builders.stop()
+
     def _from_disk(self, key: str) -> cl.Program | None:
         binary = cache.read(key)
         try:
@@ -50,8 +69,13 @@ class Compiler:
     def _from_source(self, key: str, name: str, source: str) -> cl.Program:
         start = time.perf_counter()
         try:
-            program = self._build(source)
-            binary = program.binaries[program.devices.index(self._device)]
+            builders = self._builders
+            with builders.turn() if builders else nullcontext() as builder:
+                if builder and (binary := builder.binary(source)):
+                    program = self._build([self._device], [binary])
+                else:
+                    program = self._build(source)
+                    binary = program.binaries[program.devices.index(self._device)]
             if hopper.needs_retargeting(source):
                 binary = hopper.retargeted(binary)
                 program = self._build([self._device], [binary])
