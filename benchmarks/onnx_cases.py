@@ -52,7 +52,7 @@ def main(
     cases = [case for case in node_cases() if re.search(only, case.name)]
     counts: collections.Counter[str] = collections.Counter()
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        for case, (verdict, reason) in zip(cases, pool.map(outcome, cases, chunksize=4), strict=True):
+        for case, (verdict, reason) in zip(cases, pool.map(outcome, cases, chunksize=12), strict=True):
             counts[verdict] += 1
             if verbose or verdict in ("wrong", "failed"):
                 print(f"{verdict} {case.name} {reason}", flush=True)

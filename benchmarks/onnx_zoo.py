@@ -92,21 +92,42 @@ def _export(module: Any, feeds: Feeds, path: Path) -> None:
     torch.onnx.export(ByPosition().eval(), examples, path, dynamo=False, **options)
 
 
-def _transformers(kind: str, repository: str | None, feeds: Callable[[], Feeds], path: Path, pretrained: bool) -> None:
+def _transformers(kind: str, repository: str, feeds: Callable[[], Feeds], path: Path, pretrained: bool) -> None:
     import torch
     import transformers
 
     architecture = getattr(transformers, kind)
-    if pretrained and repository:
+    if pretrained:
         module = architecture.from_pretrained(repository)
     else:
         torch.manual_seed(0)
         module = architecture(architecture.config_class(num_labels=1000))
         for norm in (part for part in module.modules() if isinstance(part, torch.nn.BatchNorm2d)):
             norm.momentum = 1  # so that one call sets the statistics, and the signal neither dies nor explodes
+            norm.bias.data.fill_(1)  # with half its units off, an untrained network magnifies every rounding
         with torch.no_grad():
             module.train()(**{name: torch.from_numpy(x) for name, x in feeds().items()})
     _export(module, feeds(), path)
+
+
+def _mobilenet(path: Path, pretrained: bool) -> None:
+    """timm's weights, in transformers' layers of the same order."""
+    if not pretrained:
+        return _transformers("MobileNetV2ForImageClassification", "", _images, path, pretrained)
+    import transformers
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    weights = load_file(hf_hub_download("timm/mobilenetv2_100.ra_in1k", "model.safetensors"))
+    layers = ["conv_stem", "bn1", *(f"blocks.0.0.{part}" for part in ("conv_dw", "bn1", "conv_pw", "bn2"))]
+    for block in sorted(name.removesuffix("conv_pwl.weight") for name in weights if "conv_pwl" in name):
+        layers += [block + part for part in ("conv_pw", "bn1", "conv_dw", "bn2", "conv_pwl", "bn3")]
+    config = transformers.MobileNetV2Config(num_labels=1000, tf_padding=False, layer_norm_eps=1e-5)
+    module = transformers.MobileNetV2ForImageClassification(config)
+    parts = [part for part in module.modules() if hasattr(part, "weight")]
+    for part, layer in zip(parts, [*layers, "conv_head", "bn2", "classifier"], strict=True):
+        part.load_state_dict({name: weights[f"{layer}.{name}"] for name in part.state_dict()})
+    _export(module, _images(), path)
 
 
 def _tagger(path: Path, pretrained: bool) -> None:
@@ -143,7 +164,7 @@ MODELS = {
     "alexnet": Model(partial(_light, "bvlc_alexnet"), _ONE_IMAGE),
     "googlenet": Model(partial(_light, "inception_v1"), _ONE_IMAGE),
     "resnet50": Model(partial(_transformers, "ResNetForImageClassification", "microsoft/resnet-50", _images), _images),
-    "mobilenet_v2": Model(partial(_transformers, "MobileNetV2ForImageClassification", None, _images), _images),
+    "mobilenet_v2": Model(_mobilenet, _images),
     "resnet50_qdq": Model(_quantized_resnet, _images, "class", (None,)),
     "minilm": Model(partial(_download, _MINILM, "onnx/model.onnx"), _tokens),
     "minilm_quantized": Model(partial(_download, _MINILM, "onnx/model_quantized.onnx"), _tokens, "cosine", (None,)),

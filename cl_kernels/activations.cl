@@ -168,6 +168,6 @@ INLINE reals sign_forward(reals x) { return pass_nan(x, abs_slope(x)); }
 INLINE reals div_trunc_real(reals a, reals b) { return trunc(div_real(a, b)); }
 
 INLINE reals mod_real(reals a, reals b) {
-    const reals rest = fmod(a, b);
+    const reals rest = fmod_by_lanes(a, b);
     return rest == 0 ? copysign(rest, b) : ((rest < 0) != (b < 0) ? rest + b : rest);
 }

@@ -30,6 +30,6 @@ INLINE reals normal_cdf(reals x) { return erfc(-M_SQRT1_2 * x) / 2; }
 
 INLINE reals erf_real(reals x) { return erf(x); }
 
-INLINE reals pow_real(reals size, real exponent) { return pow(size, (reals)exponent); }
+INLINE reals pow_real(reals size, real exponent) { return pow_by_lanes(size, exponent); }
 
-INLINE reals pow_of_positive(reals x, real exponent) { return pow(x, (reals)exponent); }
+INLINE reals pow_of_positive(reals x, real exponent) { return pow_by_lanes(x, exponent); }

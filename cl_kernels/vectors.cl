@@ -21,6 +21,21 @@ INLINE uindex_t settled(uindex_t index) {
     return index;
 }
 
+// On vectors, PoCL's pow, fmod, sin, cos and tan let one lane spoil another. These take a lane at a time.
+#define DEFINE_BY_LANES(name, of_a_and_b) \
+    INLINE real name##_lane(real a, real b) { return of_a_and_b; } \
+    INLINE reals name(reals a, reals b) { return (reals)(EACH(LANES, name##_lane, a, b)); }
+
+DEFINE_BY_LANES(pow_by_lanes, pow(a, b))
+
+DEFINE_BY_LANES(fmod_by_lanes, fmod(a, b))
+
+DEFINE_BY_LANES(sin_by_lanes, sin(a))
+
+DEFINE_BY_LANES(cos_by_lanes, cos(a))
+
+DEFINE_BY_LANES(tan_by_lanes, tan(a))
+
 // The quotient of an index below half its type's range, by Granlund and Montgomery's method.
 INLINE uindex_t divide_by_magic(uindex_t dividend, uindex_t magic, int shift) {
     return (mul_hi(dividend, magic) + dividend) >> shift;

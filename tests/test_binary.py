@@ -72,9 +72,9 @@ def test_integer_divisions_and_bits(alg, dtype):
     assert_close(dnn.reference.binary(a, b, alg), want)
 
 
-@pytest.mark.parametrize("alg", ["pow", "div_trunc", "mod", "fmod"])
-def test_powers_and_divisions_of_floats(alg):
-    assert check("binary", *all_pairs(np.float32([np.nan, np.inf, -np.inf, 0, 1, -1, 3, *random((12,))])), alg)
+@pytest.mark.parametrize(("alg", "dtype"), [("pow", "f8"), ("div_trunc", "f4"), ("mod", "f4"), ("fmod", "f8")])
+def test_powers_and_divisions_of_floats(alg, dtype):
+    assert check("binary", *all_pairs(np.array([np.nan, np.inf, -np.inf, 0, 1, -1, 3, *random((12,))], dtype)), alg)
 
 
 def test_floats_have_no_bits():

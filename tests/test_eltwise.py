@@ -62,6 +62,12 @@ def test_the_functions_of_c(alg):
     assert check("eltwise", np.float32([*3 * random((200,)), 0, INF, -INF, NAN]), alg)
 
 
+@pytest.mark.parametrize(("function", "dtype"), [(("sin",), np.float32), (("pow", 1, 6), np.float64)])
+def test_a_huge_or_tiny_lane_leaves_its_neighbours_alone(function, dtype):
+    x = random((4000,), dtype) * 10 ** (random((4000,), np.int32) % 60 - 30).astype(dtype)
+    np.testing.assert_allclose(dnn.eltwise(x, *function), dnn.reference.eltwise(x, *function), 2e-6)
+
+
 def test_a_forward_only_function_has_no_gradient():
     with pytest.raises(dnn.InvalidArgument, match="sin runs forward only"):
         dnn.eltwise_backward(X, "sin", src=X)

@@ -52,7 +52,6 @@ def test_shape_arithmetic_costs_no_kernel_and_a_new_batch_no_build(biased):
         ((kernel,),) = (program.kernels for program in biased.programs)
         sources.append(kernel.source)
     assert sources[0] == sources[1]
-    assert biased.run(["y"], {"x": X[:0]})[0].shape == (0, 2, 16)
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,8 @@ class Epilogue:
 def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands: str) -> str:
     parameters = "".join(f", {literal(parameter, dtype)}" for parameter in stage.parameters)
     match stage.kind, operands:
+        case "eltwise", () if stage.alg in ("sin", "cos", "tan"):
+            return f"{stage.alg}_by_lanes({v}, 0)"
         case "eltwise", () if stage.alg in C_FUNCTIONS:
             return f"{stage.alg}({v})"
         case "eltwise", ():
@@ -105,7 +107,7 @@ def _float_formula(stage: Stage, dtype: np.dtype, vector: str, v: str, *operands
         case "quantize", (scale, zero_point):
             return f"fma({v}, quotient(1, {scale}), {zero_point})"
     if stage.alg in ("pow", "fmod"):
-        return f"{stage.alg}({v}, {operands[0]})"
+        return f"{stage.alg}_by_lanes({v}, {operands[0]})"
     if stage.alg in ("min", "max", "prelu", "div", "div_trunc", "mod"):
         return f"{stage.alg}_real({v}, {operands[0]})"
     return _binary(stage.alg, dtype, vector, v, operands[0])
