@@ -16,6 +16,7 @@ import ocl_dnn as dnn
 from ocl_dnn.onnx import Session
 
 from .networks import Network
+from .onnx_zoo import Feeds
 
 _CACHES = "XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"  # ours and the drivers'
 
@@ -43,7 +44,7 @@ def _load(path: Path, network: Network, half: bool) -> None:
     session = Session(path, precision="float16" if half else None)
     session.run(None, feeds)
     seconds, held = time.perf_counter() - start, session.programs[0].nbytes
-    weights, activations = (elements * (2 if half else 4) for elements in _elements(path, network.batch))
+    weights, activations = (elements * (2 if half else 4) for elements in _elements(path, feeds))
     print(
         f"{seconds:.2f} s, {engine.compiler.builds} builds; {held / 1e6:.0f} MB, which is "
         f"{held / (weights + activations):.2f}x the {weights / 1e6:.0f} MB of weights "
@@ -51,11 +52,15 @@ def _load(path: Path, network: Network, half: bool) -> None:
     )
 
 
-def _elements(path: Path, batch: int) -> tuple[int, int]:
+def _elements(path: Path, feeds: Feeds) -> tuple[int, int]:
     """Of the weights, and of the most activations that live at once when the nodes run in the file's order."""
-    graph = onnx.load(path).graph
+    model = onnx.load(path)
+    for info in model.graph.input:
+        for dim, extent in zip(info.type.tensor_type.shape.dim, feeds[info.name].shape, strict=True):
+            dim.dim_value = extent
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
     sizes = {
-        info.name: math.prod(dim.dim_value or batch for dim in info.type.tensor_type.shape.dim)
+        info.name: math.prod(dim.dim_value for dim in info.type.tensor_type.shape.dim)
         for info in (*graph.input, *graph.value_info, *graph.output)
     }
     weights = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}

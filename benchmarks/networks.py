@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from .onnx_zoo import export
+
 _LENGTH = 128
 _CONFIGS = {
     "ResNet-50": {"num_labels": 1000},
@@ -29,12 +31,11 @@ class Network:
         return {"input_ids": rng.integers(1000, 30000, mask.shape), "attention_mask": mask.astype(np.int64)}
 
     def module(self) -> Any:
-        """It takes the feeds in order, and returns the logits or the last hidden states."""
         import torch
         import transformers
 
         torch.manual_seed(0)
-        config, names = _CONFIGS[self.name], list(self.feeds())
+        config = _CONFIGS[self.name]
         if self.name == "ResNet-50":
             model = transformers.ResNetForImageClassification(transformers.ResNetConfig(**config))
         else:
@@ -45,28 +46,15 @@ class Network:
             if values.ndim == 1 and values.is_floating_point() and not name.endswith("running_var"):
                 values += 0.1 * torch.randn_like(values)
 
-        class FirstOutput(torch.nn.Module):
-            def __init__(self) -> None:
-                super().__init__()
-                self.model = model
-
-            def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-                return self.model(**dict(zip(names, inputs, strict=True)))[0]
-
-        return FirstOutput().eval().requires_grad_(False)
+        return model.requires_grad_(False)
 
     def onnx_file(self) -> Path:
         """Exported on first use, in float32 and for any batch."""
         path = platformdirs.user_cache_path("ocl_dnn") / "benchmarks" / f"{self.name}.onnx"
         if not path.exists():
-            import torch
-
-            feeds, batch = replace(self, batch=2).feeds(), {0: torch.export.Dim("batch")}
-            inputs = tuple(map(torch.from_numpy, feeds.values()))
-            exported = torch.onnx.export(
-                self.module(), inputs, input_names=list(feeds), dynamic_shapes=((batch,) * len(feeds),), verbose=False
-            )
             path.parent.mkdir(parents=True, exist_ok=True)
-            exported.save(unfinished := path.with_suffix(f".{os.getpid()}.onnx"), external_data=False)
+            export(
+                self.module(), replace(self, batch=2).feeds(), unfinished := path.with_suffix(f".{os.getpid()}.onnx")
+            )
             unfinished.replace(path)
         return path

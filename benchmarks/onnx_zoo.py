@@ -75,7 +75,8 @@ def _light(name: str, path: Path, pretrained: bool) -> None:
     onnx.save(model, path)
 
 
-def _export(module: Any, feeds: Feeds, path: Path) -> None:
+def by_position(module: Any, feeds: Feeds) -> Any:
+    """A module for inference that takes the feeds in order, and returns the first output."""
     import torch
 
     class ByPosition(torch.nn.Module):
@@ -86,10 +87,16 @@ def _export(module: Any, feeds: Feeds, path: Path) -> None:
         def forward(self, *inputs: Any) -> Any:
             return self.module(**dict(zip(feeds, inputs, strict=True)))[0]
 
+    return ByPosition().eval()
+
+
+def export(module: Any, feeds: Feeds, path: Path) -> None:
+    import torch
+
     axes = {name: {0: "batch", 1: "length"} if x.ndim == 2 else {0: "batch"} for name, x in feeds.items()}
     examples = tuple(map(torch.from_numpy, feeds.values()))
     options = {"input_names": list(feeds), "output_names": ["output"], "dynamic_axes": axes, "opset_version": 17}
-    torch.onnx.export(ByPosition().eval(), examples, path, dynamo=False, **options)
+    torch.onnx.export(by_position(module, feeds), examples, path, dynamo=False, **options)
 
 
 def _transformers(kind: str, repository: str, feeds: Callable[[], Feeds], path: Path, pretrained: bool) -> None:
@@ -107,7 +114,7 @@ def _transformers(kind: str, repository: str, feeds: Callable[[], Feeds], path: 
             norm.bias.data.fill_(1)  # with half its units off, an untrained network magnifies every rounding
         with torch.no_grad():
             module.train()(**{name: torch.from_numpy(x) for name, x in feeds().items()})
-    _export(module, feeds(), path)
+    export(module, feeds(), path)
 
 
 def _mobilenet(path: Path, pretrained: bool) -> None:
@@ -143,7 +150,7 @@ def _tagger(path: Path, pretrained: bool) -> None:
             return (self.tags(self.lstm(self.embedding(input_ids))[0]),)
 
     torch.manual_seed(0)
-    _export(Tagger(), _tokens(("input_ids",)), path)
+    export(Tagger(), _tokens(("input_ids",)), path)
 
 
 def _quantized_resnet(path: Path, pretrained: bool) -> None:

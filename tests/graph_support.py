@@ -7,7 +7,7 @@ from ocl_dnn import reference
 from ocl_dnn.core import dtypes
 from ocl_dnn.core.problems.attention import Attention
 from ocl_dnn.core.problems.conv import Conv
-from ocl_dnn.core.problems.copies import Concat
+from ocl_dnn.core.problems.copies import Concat, Pad
 from ocl_dnn.core.problems.elementwise import Elementwise
 from ocl_dnn.core.problems.matmul import Matmul
 from ocl_dnn.core.problems.normalisation import BatchNorm, Normalisation
@@ -83,6 +83,8 @@ def _before_chain(twin):
             return twin.values("src")
         case Concat():
             return np.concatenate([twin.values(name) for name in problem.inputs], problem.dim)
+        case Pad():
+            return np.pad(twin.values("src"), problem.widths, constant_values=given["value"])
         case Matmul():
             value = (wide["a"] - wide.get("a_zero_point", 0)) @ (wide["b"] - wide.get("b_zero_point", 0))
         case Conv():

@@ -171,6 +171,20 @@ def test_dequantised_factors_are_multiplied_as_bytes():
     assert [list(node.problem.inputs) for node in graph.nodes[-2:]] == [["a", "b", f"{x}_zero_point"] for x in "ab"]
 
 
+def test_a_dequantised_residual_is_read_as_bytes():
+    def fn(x):
+        y = dequantised(x, 0.01, 128)
+        return add(y, dnn.conv(y, dequantised(random(KERNEL.shape, np.int8), 0.001), padding=1))
+
+    assert titles(rewritten(fn, random(IMAGE.shape, np.uint8))) == ["conv"]
+
+
+@pytest.mark.parametrize(("value", "remaining"), [(0, ["conv"]), (1, ["pad", "conv"])])
+def test_a_pad_with_zeros_joins_the_conv(value, remaining):
+    widths = (0, 0), (0, 0), (0, 1), (2, 1)
+    assert titles(rewritten(lambda x: conv(dnn.pad(x, widths, value=value)), IMAGE)) == remaining
+
+
 def test_a_scale_that_varies_within_a_sum_keeps_the_product_in_floats():
     w = random((16, 8), np.int8)
     graph = rewritten(lambda x: dnn.matmul(dequantised(x), dequantised(w, BIASES[0][:, None])), w.T, tolerance=1e-4)

@@ -9,6 +9,7 @@ from ocl_dnn.onnx import Session
 
 from ..harness import GRAPH, OURS, Contender, Contest
 from ..networks import Network
+from ..onnx_zoo import by_position
 
 _CHECKED_ITEMS = 2
 _DEPTH_SLACK = 20  # a network's result has been rounded in each of some hundred layers
@@ -68,8 +69,9 @@ class ModelCase:
         from ..peers.cuda_graph import replayed
 
         torch.backends.cudnn.benchmark = True
-        module = self.network.module().cuda().half().to(memory_format=torch.channels_last)
-        inputs = [torch.from_numpy(array).cuda() for array in self.network.feeds().values()]
+        feeds = self.network.feeds()
+        module = by_position(self.network.module(), feeds).cuda().half().to(memory_format=torch.channels_last)
+        inputs = [torch.from_numpy(array).cuda() for array in feeds.values()]
         inputs = [x.half().contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x for x in inputs]
         torch.compiler.reset()
         with torch.no_grad(), torch._inductor.config.patch(freezing=True):

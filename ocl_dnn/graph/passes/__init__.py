@@ -12,13 +12,16 @@ from .formulas import recognise_formulas
 from .fusion import fuse_followers
 from .layouts import choose_layouts
 from .merging import merge_matmuls
-from .quantised import multiply_integers
+from .padding import absorb_pads
+from .quantised import add_integers, multiply_integers
 
 PASSES = (
     share_duplicates,
     recognise_formulas,
     recognise_attention,
+    absorb_pads,
     multiply_integers,
+    add_integers,
     shrink_broadcasts,
     fuse_followers,
     merge_affine_stages,

@@ -1,4 +1,4 @@
-"""A conv or matmul of two dequantised tensors multiplies their bytes, and scales the sums."""
+"""Products and sums of dequantised tensors read their bytes instead."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,9 +13,10 @@ from ...runtime.memory import View
 from ..model import Node
 from .flow import Flow
 from .geometry import alongside, moved, with_rank
-from .nodes import assemble, binary, links_of
+from .nodes import assemble, binary, elementwise, is_rewritable, links_of
 
 _MAX_DEPTH = 2**31 // 255**2  # so that int32 holds every sum
+_MAX_SCALE = 1e9  # so that a value over the scale is far from overflow
 
 
 class _Quantised(NamedTuple):
@@ -28,6 +29,25 @@ def multiply_integers(flow: Flow) -> None:
     for node in flow:
         if isinstance(node.problem, Product) and (found := _on_integers(flow, node, node.problem)):
             flow.replace(node, found)
+
+
+def add_integers(flow: Flow) -> None:
+    """v + scale * (q - zero) as (v / scale + q - zero) * scale, for the older side, such as a residual."""
+    order: dict[Node | None, int] = {}
+    for node in flow:
+        order[node] = len(order)
+        if not isinstance(node.problem, Elementwise) or not is_rewritable(node) or flow.is_folded(node):
+            continue
+        links = links_of(node)
+        if not links or links[0].stage.alg != "add":
+            continue
+        older, newer = sorted((node.operands["src"], *links[0].operands), key=lambda x: order.get(flow.writer(x), -1))
+        side = None if flow.is_constant(older) else _quantised(flow, older)
+        if side and isinstance(side.scale, float) and 1 / _MAX_SCALE < abs(side.scale) < _MAX_SCALE:
+            steps = [binary("mul", 1 / side.scale), binary("add", side.codes)]
+            steps += [binary("sub", side.zero_point)] * (side.zero_point is not None) + [binary("mul", side.scale)]
+            if older.desc.dtype == (real := node.problem.chain.real):
+                flow.replace(node, elementwise("binary", newer, steps + links[1:], node.operands["dst"], real))
 
 
 def _on_integers(flow: Flow, node: Node, problem: Product) -> Node | None:
