@@ -107,4 +107,4 @@ def cases(is_cpu: bool) -> list[ModelCase]:
         return [ModelCase(Network(name, 1)) for name in ("ResNet-50", "MiniLM")]
     sizes = ("ResNet-50", 1), ("ResNet-50", 64), ("BERT-base", 1), ("BERT-base", 32)
     halves = [ModelCase(Network(*size), "float16") for size in sizes]
-    return halves + [ModelCase(case.network) for case in halves if case.network.batch == 1]
+    return halves + [ModelCase(case.network) for case in halves if case.network.name == "ResNet-50"]
