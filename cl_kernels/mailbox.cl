@@ -30,20 +30,6 @@ INLINE void send_uint(global uint *mail, uint bits) {
 #endif
 }
 
-INLINE void send_uint2(global uint *mail, uint2 words) {
-    words = min(words, 0xFFFFFFFEu);
-#if INLINE_PTX
-    __asm__ volatile("st.relaxed.gpu.global.v2.b32 [%0], {%1, %2};" :: "l"((ulong)mail), "r"(words.x), "r"(words.y) : "memory");
-#else
-    *(global volatile uint2 *)mail = words;
-#endif
-}
-
-INLINE void send_uint4(global uint *mail, uint4 words) {
-    send_uint2(mail, words.lo);
-    send_uint2(mail + 2, words.hi);
-}
-
 INLINE void send_ushort(global ushort *mail, ushort bits) {
     bits = min(bits, (ushort)0xFFFE);
 #if INLINE_PTX
@@ -51,6 +37,20 @@ INLINE void send_ushort(global ushort *mail, ushort bits) {
 #else
     *(global volatile ushort *)mail = bits;
 #endif
+}
+
+// Whether this holds for any work-item. The whole work-group must call it.
+INLINE bool any_in_group(bool holds, local uint *exchange) {
+    uint any = holds;
+#if INLINE_PTX
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; bar.red.or.pred p, 0, p; selp.u32 %0, 1, 0, p; }" : "+r"(any) :: "memory");
+#else
+    exchange[get_local_id(0)] = any;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int id = 0; id < GROUP_SIZE; id++) any |= exchange[id];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return any;
 }
 
 // Orders ordinary loads and stores for the whole device. NVIDIA's mem_fence reaches only the work-group.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rnn_support import assert_all_close, both_passes, check_int8, check_rnn, inputs_for, run_with
-from support import TOLERANCE, random
+from support import TOLERANCE, bfloat16, random
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.networks import random_weights
@@ -31,6 +31,12 @@ def few_units(engines):
         yield engine
 
 
+@pytest.fixture
+def by_mail(monkeypatch):
+    """Small weights would otherwise stay within one work-group."""
+    monkeypatch.setattr(team_choice, "solo_teams", lambda recurrence, items: ())
+
+
 def force(monkeypatch, rows, columns, stowed=0):
     def chosen(recurrence):
         shaped = [team for team in team_choice.candidates(recurrence) if (team.rows, team.columns) == (rows, columns)]
@@ -53,12 +59,12 @@ def test_sizes_around_a_teams_shape(few_units, monkeypatch, rows, columns, stowe
         check_rnn("persistent", **inputs_for(weights, 3, batch, dtype), direction="reverse")
 
 
-def test_both_passes_with_two_products(few_units):
+def test_both_passes_with_two_products(few_units, by_mail):
     weights = random_weights("lstm", 21, 37, directions=2, peephole=True, projection=21)
     check_rnn("persistent", training=True, **inputs_for(weights, 4, 3))
 
 
-def test_int8_sums_are_exact(engines, few_units):
+def test_int8_sums_are_exact(engines, few_units, by_mail):
     """Products that are large and all of one sign make sums that float32 would round."""
     units = 1100 if ON_NVIDIA else 40
     recurrent = np.where(np.arange(units) % 2, 127, -128).astype(np.int8) * np.ones((1, 1, units, 4, 1), np.int8)
@@ -73,7 +79,7 @@ def test_int8_sums_are_exact(engines, few_units):
 
 @on_nvidia
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_a_value_with_all_bits_set_is_not_taken_for_an_empty_mailbox(few_units, dtype):
+def test_a_value_with_all_bits_set_is_not_taken_for_an_empty_mailbox(few_units, by_mail, dtype):
     given = inputs_for(random_weights("vanilla", 21, 65, dtype=dtype), 3, 3, dtype, ragged=False)
     given["h0"].view(f"i{np.dtype(dtype).itemsize}")[0, 0, 1, 7] = -1
     y = run_with("persistent", **given)["y"].numpy()
@@ -88,19 +94,50 @@ def test_tf32(name, batch, units):
     assert_all_close(run_with("persistent", True, **given), want, 2 * TOLERANCE["float16"])
 
 
+@pytest.mark.parametrize(("name", "units"), [("lbr_gru", 33), *[("lstm", 64), ("gru", 63), ("vanilla", 128)] * ON_NVIDIA])
+def test_one_work_group_for_small_weights(few_units, name, units):
+    given = inputs_for(random_weights(name, 21, units, directions=2), 5, 3)
+    assert "persistent_1x" in dnn.compile(lambda: dnn.rnn(**given).y).kernels[-1].name
+    check_rnn("persistent", training=ON_NVIDIA, **given)
+
+
+@on_nvidia
+@pytest.mark.parametrize(
+    ("rows", "name", "dtype", "options"),
+    [
+        (128, "lstm", np.float16, {"peephole": True, "projection": 68}),
+        (128, "lbr_augru", np.float32, {"directions": 2}),
+        (64, "gru", bfloat16, {}),
+        (64, "vanilla", np.float16, {"directions": 2}),
+    ],
+)
+def test_sizes_around_a_tall_teams_shape(monkeypatch, rows, name, dtype, options):
+    if rows == 128 and not dnn.default_engine().abilities.is_hopper:
+        pytest.skip("these weights need Hopper's local memory")
+    force(monkeypatch, rows, 16)
+    with dnn.default_engine().pretending(compute_units=36):
+        for batch, units in [(2 * rows - 1, 260), (4 * rows + 1, 284), (7, 268)]:
+            given = inputs_for(random_weights(name, 24, units, dtype=dtype, **options), 4, batch, dtype)
+            tolerance = 2 * TOLERANCE["float16"] if dtype == np.float32 else TOLERANCE[np.dtype(dtype).name]
+            want = both_passes(dnn.reference, False, **given)
+            assert_all_close(run_with("persistent", **given, math="tf32"), want, tolerance)
+
+
 def bits(arrays):
     return {name: array.numpy().tobytes() for name, array in arrays.items()}
 
 
 @on_nvidia
 @pytest.mark.parametrize("name", ["lstm", "gru"])
-def test_a_rescue_gives_the_same_bits(monkeypatch, name):
+@pytest.mark.parametrize("rows", [8, 64])
+def test_a_rescue_gives_the_same_bits(monkeypatch, name, rows):
+    force(monkeypatch, rows, 16)
     given = inputs_for(random_weights(name, 32, 200, directions=2, dtype=np.float16), 9, 70, np.float16)
-    usual = bits(run_with("persistent", True, **given))
+    usual = bits(run_with("persistent", rows == 8, **given))
     time_loop._planned.cache_clear()
     monkeypatch.setattr(persistent, "_PATIENCE", 0)
     with dnn.default_engine().pretending():
-        assert bits(run_with("persistent", True, **given)) == usual
+        assert bits(run_with("persistent", rows == 8, **given)) == usual
 
 
 @on_nvidia

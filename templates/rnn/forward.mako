@@ -16,9 +16,13 @@
 // What feeds a product is first rounded to the state's dtype. A code is such a stored value, held in a float.
 INLINE reals encoded(const args_t *a, reals value) {
 % if is_coded:
+    // Each step waits for this, and conversions to bytes and back take longer.
     value = value * (1 / H_SCALE) + (real)H_ZERO_POINT;
-% endif
+    value = value > 0 ? value : 0;
+    return (value < 255 ? value : 255) + ROUNDER - ROUNDER;
+% else:
     return ${widened(kernel, narrowed(kernel, "value", network.real, network.state_dtype, tensors.lanes), network.state_dtype, network.real, tensors.lanes)};
+% endif
 }
 
 INLINE reals decoded(const args_t *a, reals code) { return ${"(code - (real)H_ZERO_POINT) * H_SCALE" if is_coded else "code"}; }
@@ -115,8 +119,8 @@ ${tensors.load("gates", gate)} + ${real_sums(gate, gate)}\
 </%def>
 
 <%def name="real_sums(place, gate, scale='scale')">\
-${widened(kernel, f"sums[{place}]", network.accumulator, network.real, tensors.lanes)}\
-${f" * {tensors.load(scale, gate)}" if scale in tensors else ""}${" * H_SCALE" if network.is_quantized else ""}\
+${widened(kernel, f"sums[{place}]", accumulator, network.real, tensors.lanes)}\
+${f" * ({tensors.load(scale, gate)}{' * H_SCALE' * network.is_quantized})" if scale in tensors else " * H_SCALE" * network.is_quantized}\
 </%def>
 
 <%def name="save(*gates)">\

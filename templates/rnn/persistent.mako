@@ -27,15 +27,17 @@
 #define FETCHED ((fetched_t *)a)
 typedef struct {
     args_t arguments;
+    local scratch_t *scratch;
 % for (name, gate), lanes in tensors.fetched.items():
     ${c.c_type(tensors.dtype(name), lanes)} ${name}_${gate};
 % endfor
 } fetched_t;
 
 ${head}
-INLINE fetched_t fetch(const args_t *a, point_t at) {
+INLINE fetched_t fetch(const args_t *a, point_t at, local scratch_t *scratch) {
     const fetched_t fetched = {
         *a,
+        scratch,
 % for (name, gate), lanes in tensors.fetched.items():
         ${replace(tensors.access(name), width=lanes, unsure=frozenset(map(int, (Dim.UNIT, Dim.CHANNEL)))).load_bits(name, f"in_gate(at, {gate})")},
 % endfor
@@ -90,18 +92,20 @@ INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t l
             point_t at${n} = corner;
             const bool has_place${n} = own_place(&at${n}, member, last, ${n});
     % if recurrence.side == "backward" and product.name == "state":
-            fetched_t fetched${n} = fetch(a, step + 1 < STEPS ? next_step(a, at${n}) : at${n});
+            fetched_t fetched${n} = fetch(a, step + 1 < STEPS ? next_step(a, at${n}) : at${n}, scratch);
     % else:
-            fetched_t fetched${n} = fetch(a, at${n});
+            fetched_t fetched${n} = fetch(a, at${n}, scratch);
     % endif
     % if prefetches and product is recurrence.products[0]:
             if (has_place${n} && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at${n}.SEQUENCE, at${n}.UNIT));
     % endif
   % endfor
             ${share.multiply(product, "turn == due ? patience : 0")}
+  % if team.has_mail:
             if (!has_come && turn == due) STALLED = 1;
+  % endif
             barrier(CLK_LOCAL_MEM_FENCE);
-            const bool plays = turn++ == due && !STALLED;
+            const bool plays = turn++ == due${" && !STALLED" * team.has_mail};
   % for n in range(team.places):
             if (plays && has_place${n}) ${share.finish(product, n)};
   % endfor
@@ -113,6 +117,7 @@ INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t l
     return due;
 }
 
+% if team.has_mail:
 // One work-item notes how far a member got, and says which to play next: none, or in a rescue the one furthest behind,
 // which lacks no factor. `departures` counts the members that have left, and in its upper half those that gave up.
 INLINE void choose_next(const args_t *a, index_t team, index_t member, index_t due, bool *rescues, local scratch_t *scratch) {
@@ -135,6 +140,7 @@ INLINE void choose_next(const args_t *a, index_t team, index_t member, index_t d
     NEXT_TURN = due;
 }
 
+% endif
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
 % if 4 * team.local_words > kernel.device.local_memory:
     DECLARE_LARGE_LOCAL(pool, ${4 * team.local_words});
@@ -143,17 +149,18 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const index_t team = tile / MEMBERS, direction = team % DIRECTIONS, slice_rows = ${kernel.size("slice_rows", team.slice_rows)};
     const index_t first = team / DIRECTIONS * slice_rows, last = min(first + slice_rows, BATCH) - 1;
     index_t member = tile % MEMBERS, due = 0;
-    // Whoever comes after a member has left need not wait for it.
-    int patience = *(global volatile int *)(a->departures + team) ? 0 : ${kernel.size("patience", patience)};
     for (index_t i = 0; i < PASSES * ${team.places}; i++) {
         point_t at = at_step(a, 0, direction, first + i / ${team.places} * ROWS, 0);
         if (own_place(&at, member, last, i % ${team.places})) {
-            fetched_t fetched = fetch(a, at);
+            fetched_t fetched = fetch(a, at, scratch);
             start(&fetched.arguments, at);
         }
     }
     if (get_local_id(0) == 0) STALLED = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+% if team.has_mail:
+    // Whoever comes after a member has left need not wait for it.
+    int patience = *(global volatile int *)(a->departures + team) ? 0 : ${kernel.size("patience", patience)};
     bool rescues = false;
     do {
         due = play(a, direction, first, last, member, due, patience, scratch);
@@ -163,4 +170,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         due = NEXT_TURN;
         patience = 0;
     } while (member >= 0);
+% else:
+    play(a, direction, first, last, member, due, 0, scratch);
+% endif
 }

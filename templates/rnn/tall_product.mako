@@ -1,5 +1,5 @@
-## A member's share of a product; see TallTeam. Lane 4r + q of a warp loads bytes 16q to 16q + 15 of each chunk of the
-## factors of its sequences r and r + 8, and ends with all gates of their columns 4q to 4q + 3.
+## A member's share of a product; see TallTeam. Lane 4r + q of a warp has the sequences r and r + 8 of a block of sixteen.
+## Of each eight words of their factors, a fragment, it multiplies 2q and 2q + 1. It ends with their columns 4q to 4q + 3.
 <%!
     from ocl_dnn.codegen.access import offset_macro
     from ocl_dnn.codegen.conversions import narrowed
@@ -12,31 +12,35 @@
 #define OWN_ROW(id, place) (id / 32 * 16 + id % 32 / 4 + 8 * place)
 #define OWN_COLUMN(id) (id % 4 * 4)
 #define PIECE ${team.piece}
+#define AHEAD ${team.ahead}
+</%def>
 
-INLINE void peek_piece(uint4 factors[PIECE][2], global const uint4 **mail, int piece) {
-    UNROLL_FOR_PTX for (int i = 0; i < 2 * PIECE; i++) factors[i / 2][i % 2] = peek(mail[i % 2] + (piece * PIECE + i / 2) * 32);
-}
-
-// Members write whole words.
-INLINE bool lacks_piece(uint4 factors[PIECE][2]) {
-    uint4 highest = 0;
-    UNROLL_FOR_PTX for (int i = 0; i < 2 * PIECE; i++) highest = max(highest, factors[i / 2][i % 2]);
-    return lacks_mail(highest, 1);
-}
+## Vector i of a mailbox before any mail has come. Past the depth and past the batch, a factor is zero.
+<%def name="empty(product, vectors)">\
+        const index_t fragments = ${vectors} / 2, depth = ((uindex_t)i / 32 % fragments * 8 + i % 4 * 2) * ${4 // team.dtype.itemsize};
+        const index_t sequence = ((uindex_t)i / 32 / fragments * 16 + i % 32 / 4) % ${kernel.size("mail_rows", team.mail_rows)};
+        const int inside = depth < ${kernel.extent(product.depth)} ? min(${kernel.extent(Dim.SEQUENCE)} - sequence, (index_t)16) : 0;
+        const int4 empty = (int4)(0, 8, 0, 8) < inside;
 </%def>
 
 <%def name="send(product)">\
 <% mailbox, words = f"{product.name}_mailbox", team.dtype.itemsize %>\
-// Eight sequences' chunks alternate, so that a warp's load takes whole cache lines.
-INLINE global uint *${product.name}_mail(const args_t *a, point_t at, uint sequence, uint depth) {
-    at.SEQUENCE = sequence & ~7;
-    at.${product.depth.name} = (depth / ${team.chunk} * 8 + sequence % 8) * ${team.chunk} + depth % ${team.chunk};
-    return (global uint *)(${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at));
+// The mail of a block of sequences lies as the lanes hold it, fragment after fragment.
+INLINE global uint4 *${product.name}_mail(const args_t *a, point_t at, index_t sequence) {
+    at.SEQUENCE = sequence & ~15;
+    return (global uint4 *)(${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at));
 }
 
 INLINE void send_${product.name}(const args_t *a, point_t at, int gate, reals value) {
-    const uint${words} words = as_uint${words}(${narrowed(kernel, "value", F32, team.dtype, 4)});
-    send_uint${words}(${product.name}_mail(a, at, at.SEQUENCE, gate * UNITS + at.${product.factor.along.name}), ${rounded("words")});
+    const uint${words} stored = as_uint${words}(${narrowed(kernel, "value", F32, team.dtype, 4)}), words = ${rounded("stored", words)};
+    const uint word = (uint)(gate * UNITS + at.${product.factor.along.name}) / ${4 // words}, row = at.SEQUENCE & 15;
+    global uint *mail = (global uint *)(${product.name}_mail(a, at, at.SEQUENCE) + word / 8 * 32 + row % 8 * 4 + word % 8 / 2) + row / 8;
+% for place in range(words):
+    send_uint(mail + ${2 * place}, words.s${place});
+% endfor
+% if team.warms:
+    if (at.STEP + 2 <= STEPS) prefetch_line(mail + (${product.name}_mail(a, next_step(a, at), 0) - ${product.name}_mail(a, at, 0)) * 8);
+% endif
 }
 </%def>
 
@@ -57,21 +61,20 @@ hold_${product.name}_weights(a, direction, member, scratch);\
 <%
     name, gates, width = product.name, product.sums.gates, kernel.extent(product.sums.along)
     lines, chunks, stowage = team.columns * gates, team.chunks(product), team.stowage(product)
-    pieces, ahead = chunks // team.piece, min(team.ahead, chunks // team.piece)
+    fragments, member_fragments = 2 * chunks, team.dtype.itemsize // 2
 %>\
 typedef float ${name}_sums_t[${lines // 2}];
 
 ${load_weights(product)}
-// A chunk of the weights is four planes, one for each word of a lane's sixteen bytes. A plane has four words for each line.
+// The weights for a fragment are two planes, of its even and its odd words. A plane has four words for each line.
 INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t member, local scratch_t *scratch) {
 #pragma unroll 8
     for (uint i = get_local_id(0); i < ${4 * lines * chunks}; i += GROUP_SIZE) {
         const uint line = i / 4 % ${lines}, chunk = i / ${4 * lines}, column = line % 8 / 2 * 4 + line / 8 % 2 * 2 + line % 2;
-        const uint4 loaded = load_${name}_chunk(a, direction, line / COLUMNS, member * COLUMNS + column, chunk, i % 4), words = ${rounded("loaded")};
-        local uint *to = scratch + ${stowage} + chunk * ${16 * lines} + i % ${4 * lines};
-% for plane in range(4):
-        to[${plane * 4 * lines}] = words.s${plane};
-% endfor
+        const uint4 stored = load_${name}_chunk(a, direction, line / COLUMNS, member * COLUMNS + column, chunk, i % 4), words = ${rounded("stored")};
+        local uint2 *plane = (local uint2 *)(scratch + ${stowage} + (2 * chunk + i % 4 / 2) * ${8 * lines} + 4 * line) + i % 2;
+        plane[0] = words.even;
+        plane[${2 * lines}] = words.odd;
     }
 % if kernel.device.is_hopper:
     __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -79,67 +82,62 @@ INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t mem
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// Adds the product of a piece of the factors, from this chunk on.
-INLINE void add_${name}_piece(${name}_sums_t sums, uint4 factors[PIECE][2], int first, local scratch_t *scratch) {
-    uint4 fragments[2 * PIECE];
-    UNROLL_FOR_PTX for (int i = 0; i < 2 * PIECE; i++) {
-        const uint4 upper = factors[i / 2][0], lower = factors[i / 2][1];
-        fragments[i] = i % 2 ? (uint4)(upper.z, lower.z, upper.w, lower.w) : (uint4)(upper.x, lower.x, upper.y, lower.y);
-    }
-    local const uint *planes = scratch + ${stowage} + first * ${16 * lines};
-    warp_barrier();
+// Adds the product of a piece of the factors, which starts at the fragment `first`.
+INLINE void add_${name}_piece(${name}_sums_t sums, const uint4 *factors, int first, local scratch_t *scratch) {
+    local const uint *planes = scratch + ${stowage} + first * ${8 * lines};
 % if kernel.device.is_hopper:
     // Without a swizzle, a descriptor holds the address and the distances to the next plane and the next eight lines.
     const ulong weights = upsample(128u >> 4, ${16 * lines}u >> 4 << 16 | shared_address(planes) >> 4);
     WGMMA_BEGIN();
 #pragma unroll
-    for (int i = 0; i < 2 * PIECE; i++)
+    for (int i = 0; i < PIECE; i++)
         __asm__ volatile(SM90A("wgmma.mma_async.sync.aligned.m64n${lines}k${team.chunk // 2}.${".".join(ptx_types(F32, team.dtype, team.dtype))} "
                                "{${", ".join(f"%{i}" for i in range(lines // 2))}}, {${", ".join(f"%{lines // 2 + i}" for i in range(4))}}, %${lines // 2 + 4}, 1, 1, 1${", 0" * (team.dtype != F32)};")
             : ${", ".join(f'"+f"(sums[{i}])' for i in range(lines // 2))}
-            : ${", ".join(f'"r"(fragments[i].s{i})' for i in range(4))}, "l"(weights + i * ${2 * lines}));
+            : ${", ".join(f'"r"(factors[i].s{i})' for i in range(4))}, "l"(weights + i * ${2 * lines}));
     WGMMA_COMMIT();
     WGMMA_WAIT(0);
 #pragma unroll
     for (int i = 0; i < ${lines // 2}; i++) __asm__ volatile("" : "+f"(sums[i]) :: "memory");
 % else:
-    UNROLL_FOR_PTX for (int i = 0; i < 2 * PIECE * ${lines // 8}; i++) {
+    UNROLL_FOR_PTX for (int i = 0; i < PIECE * ${lines // 8}; i++) {
         const int fragment = i / ${lines // 8}, strip = i % ${lines // 8};
         local const uint *word = planes + fragment * ${8 * lines} + 32 * strip + get_local_id(0) % 32;
-        mma(sums + 4 * strip, fragments[fragment], (uint2)(word[0], word[${4 * lines}]), EXCHANGE);
+        mma(sums + 4 * strip, factors[fragment], (uint2)(word[0], word[${4 * lines}]), EXCHANGE);
     }
 % endif
 }
 
-// Takes the factors of a pass's sequences, none of them past `last`, as they come. Returns whether all did.
+// Waits for the factors of a pass's sequences, none of them past `last`, and multiplies them. Returns whether they came.
 INLINE bool multiply_${name}(const args_t *a, point_t corner, index_t last, int patience, ${name}_sums_t sums, local scratch_t *scratch) {
-    const int id = get_local_id(0);
-    global const uint4 *mail[2];
-    UNROLL_FOR_PTX for (int place = 0; place < 2; place++)
-        mail[place] = (global const uint4 *)${name}_mail(a, corner, min(corner.SEQUENCE + OWN_ROW(id, place), last), 0) + id % 4;
-% if team.polls:
-    // Waiting on a sample of each member's mail leaves the caches free for those that are still at work.
-    const index_t latest = min(corner.SEQUENCE + id / 32 * 16 + 15, last);
+    const int id = get_local_id(0), lane = id % 32;
+    global const uint4 *mail = ${name}_mail(a, corner, min(corner.SEQUENCE + id / 32 * 16, last));
     bool lacks;
     do {
-        lacks = false;
-        UNROLL_FOR_PTX for (int i = 0; i < ${-(-chunks * team.chunk // team.columns // 32)}; i++) {
-            const uint depth = min((32 * i + id % 32) * COLUMNS, ${chunks * team.chunk} - COLUMNS);
-            lacks |= lacks_mail(peek((global const uint4 *)${name}_mail(a, corner, latest, depth)), 1);
-        }
-    } while (lacks && --patience > 0);
-    warp_barrier();
-% endif
-    uint4 factors[${ahead}][PIECE][2];
-    bool has_come = true;
-    UNROLL_FOR_PTX for (int i = 0; i < ${lines // 2}; i++) sums[i] = 0;
-    UNROLL_FOR_PTX for (int piece = 0; piece < ${ahead}; piece++) peek_piece(factors[piece], mail, piece);
-    UNROLL_FOR_PTX for (int piece = 0; piece < ${pieces}; piece++) {
-        while (lacks_piece(factors[piece % ${ahead}]) && (has_come = has_come && --patience > 0)) peek_piece(factors[piece % ${ahead}], mail, piece);
-        add_${name}_piece(sums, factors[piece % ${ahead}], piece * PIECE, scratch);
-        if (piece + ${ahead} < ${pieces}) peek_piece(factors[piece % ${ahead}], mail, piece + ${ahead});
-    }
-    return has_come;
+        // Waiting on a sample of each member's mail leaves the caches free for those that are still at work.
+        do {
+            lacks = false;
+            UNROLL_FOR_PTX for (int i = 0; i < ${fragments}; i += ${32 * member_fragments})
+                lacks |= lacks_mail(peek(mail + 32 * min(i + lane * ${member_fragments}, ${fragments - 1})), 1);
+        } while (lacks && --patience > 0);
+        warp_barrier();
+        uint4 factors[AHEAD][PIECE];
+        uint highest = 0;
+        UNROLL_FOR_PTX for (int i = 0; i < ${lines // 2}; i++) sums[i] = 0;
+        UNROLL_FOR_PTX for (int i = 0; i < AHEAD * PIECE; i++) factors[i / PIECE][i % PIECE] = peek(mail + 32 * i + lane);
+#pragma unroll 1
+        for (int first = 0; first < ${fragments}; first += AHEAD * PIECE)
+            UNROLL_FOR_PTX for (int piece = 0; piece < AHEAD; piece++) {
+                uint4 *own = factors[piece];
+                UNROLL_FOR_PTX for (int i = 0; i < PIECE; i++) highest = max(max(max(max(highest, own[i].x), own[i].y), own[i].z), own[i].w);
+                add_${name}_piece(sums, own, first + piece * PIECE, scratch);
+                if (first + AHEAD * PIECE < ${fragments})
+                    UNROLL_FOR_PTX for (int i = 0; i < PIECE; i++) own[i] = peek(mail + 32 * (first + (AHEAD + piece) * PIECE + i) + lane);
+            }
+        // Members write whole words. Seldom does one lag behind its sample.
+        lacks = highest == ~0u;
+    } while (any_in_group(lacks && --patience > 0, EXCHANGE));
+    return !lacks;
 }
 
 INLINE void finish_${name}(const args_t *a, point_t at, const float *own) {

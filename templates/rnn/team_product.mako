@@ -12,6 +12,13 @@
 #define OWN_COLUMN(id) (id % COLUMNS)
 </%def>
 
+## Vector i of a mailbox before any mail has come. Past its depth, a factor is zero.
+<%def name="empty(product, vectors)">\
+<% size = team.dtype.itemsize; lanes = 16 // size %>\
+        const index_t count = ${kernel.extent(product.depth)} - (uindex_t)i % ${vectors} * ${lanes};
+        const int4 empty = as_int4(${c.lane_numbers(size, lanes)} < (${c.signed_type(size)})clamp(count, (index_t)0, (index_t)${lanes}));
+</%def>
+
 <%def name="hold(product)">\
 ${product.name}_weights_t ${product.name}_weights;
     hold_${product.name}_weights(a, direction, member, ${product.name}_weights, scratch);\

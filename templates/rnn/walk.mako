@@ -19,8 +19,8 @@ INLINE bool is_active(const args_t *a, point_t at) {
 #define UNITS ${kernel.extent(Dim.UNIT)}
 #define CHANNELS ${kernel.extent(Dim.CHANNEL)}
 <% if recurrence.layer.cell.kind == "lstm": kernel.defines["HAS_PEEPHOLE"] = str(int("peephole" in tensors)) %>\
-typedef ${c.c_type(network.accumulator)} sum_t;
-typedef ${c.c_type(network.accumulator, tensors.lanes)} sums_t;
+typedef ${c.c_type(accumulator)} sum_t;
+typedef ${c.c_type(accumulator, tensors.lanes)} sums_t;
 
 // A reversed direction walks all steps too, and carries its state through those that a sequence lacks.
 INLINE point_t at_step(const args_t *a, index_t number, index_t direction, index_t sequence, index_t column) {

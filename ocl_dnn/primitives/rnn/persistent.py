@@ -10,6 +10,7 @@ from ..windows import Window
 from .builder import Builder
 from .recurrence import Recurrence
 from .team_choice import best_team
+from .teams import Team
 from .tensors import Dim, Tensors
 from .time_loop import PER_STEP
 
@@ -26,14 +27,14 @@ class FetchedTensors(Tensors):
     fetched: dict[tuple[str, int], int] = field(default_factory=dict)  # the lanes of the tensors and gates that it uses
 
     def takes(self, name: str) -> bool:
-        return name in self or f"{name}_mailbox" in self
+        return name in self or f"{name}_matrix" in self
 
     def load_bits(self, name: str, gate: int = 0) -> str:
         self.fetched[name, gate] = self.lanes
         return f"FETCHED->{name}_{gate}"
 
     def store(self, name: str, value: str, gate: int = 0, at: str = "at") -> str:
-        calls = [f"send_{name}(a, {at}, {gate}, {value})"] if f"{name}_mailbox" in self else []
+        calls = [f"send_{name}(a, {at}, {gate}, {value})"] if f"{name}_matrix" in self else []
         if name in self:
             calls.append(super().store(name, value, gate, at))
         if name == "diff_c0":  # the first step of the backward pass reads it back at once
@@ -50,17 +51,12 @@ def plan(recurrence: Recurrence) -> Plan:
     network, device, groups = recurrence.network, recurrence.device, team.teams * team.members
     for product in recurrence.products:
         recurrence = recurrence.with_packed(builder, product, team.dtype, f"acdB{team.chunk}b")
-        shape = network.steps + 1, network.directions, team.mail_rows, team.mail_chunks(product) * team.chunk
-        mailbox = Window.new(f"{PER_STEP}{product.name}_mailbox_{team.dtype.name}_{shape[-1]}", shape, team.dtype)
-        dims = Dim.STEP, Dim.DIRECTION, Dim.SEQUENCE, product.depth
-        recurrence = recurrence.with_tensor(f"{product.name}_mailbox", mailbox, *dims)
     if recurrence.side == "forward":
         state = Window.new("own_state", network.per_layer(network.channels)[1:], network.state_dtype)
         recurrence = recurrence.with_tensor("state", state, Dim.DIRECTION, Dim.SEQUENCE, Dim.CHANNEL)
-    for name in "departures", "progress":
-        recurrence = recurrence.with_tensor(name, Window.new(name, (device.compute_units,), dtypes.S32))
-    emptiers = _EMPTYING_GROUPS_PER_UNIT * device.compute_units
-    emptying = recurrence.kernel("empty_mailboxes", "empty", group_size(device), emptiers, team=team)
+    if team.has_mail:
+        recurrence, emptiers = _with_mail(recurrence, team), _EMPTYING_GROUPS_PER_UNIT * device.compute_units
+        builder.plan += recurrence.kernel("empty_mailboxes", "empty", group_size(device), emptiers, team=team)
     loop = recurrence.kernel(
         "persistent",
         f"persistent_{team.rows}x{team.columns}",
@@ -72,6 +68,20 @@ def plan(recurrence: Recurrence) -> Plan:
         scratch=("uint", team.local_words if 4 * team.local_words <= device.local_memory else 0),
         prefetches=network.batch >= _MIN_PREFETCHING_BATCH,
         team=team,
+        accumulator=team.accumulator,
         patience=_PATIENCE if device.inline_ptx else _TWIN_PATIENCE,
     )
-    return builder.plan + emptying + loop
+    return builder.plan + loop
+
+
+def _with_mail(recurrence: Recurrence, team: Team) -> Recurrence:
+    """Add each product's mailboxes, and the notes that a rescue needs."""
+    network = recurrence.network
+    for product in recurrence.products:
+        shape = network.steps + 1, network.directions, team.mail_rows, team.mail_chunks(product) * team.chunk
+        name = f"{PER_STEP}{product.name}_mailbox_{team.dtype.name}_{shape[-2]}x{shape[-1]}"
+        dims = Dim.STEP, Dim.DIRECTION, Dim.SEQUENCE, product.depth
+        recurrence = recurrence.with_tensor(f"{product.name}_mailbox", Window.new(name, shape, team.dtype), *dims)
+    for name in "departures", "progress":
+        recurrence = recurrence.with_tensor(name, Window.new(name, (recurrence.device.compute_units,), dtypes.S32))
+    return recurrence

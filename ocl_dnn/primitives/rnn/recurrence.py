@@ -153,6 +153,7 @@ class Recurrence:
         tensors = replace(tensors, lanes=lanes or tensors.lanes)
         tensors.kernel.real = network.real, tensors.lanes
         tensors.kernel.files += ["cells.cl", *files]
+        context = {"accumulator": network.accumulator} | context
         return tensors.plan(template, groups, self.numbers, recurrence=self, network=network, **context)
 
     def pointwise(self, after: Product | None = None) -> Plan:

@@ -23,14 +23,15 @@ _TURN_CYCLES, _MAIL_RATE = 4500, 40
 class TallTeam(Team):
     """A warp multiplies sixteen sequences over the whole depth, so its sums go from the tensor cores to the cell."""
 
-    piece: int = 4  # chunks that are checked and multiplied together
-    ahead: int = 3  # pieces in flight
-    polls: bool = True
+    piece: int = 8  # fragments of half a chunk that are multiplied together
+    ahead: int = 2  # pieces in flight
+    warms: bool = False
 
-    template, places, lanes, interleaved = "tall_product", 2, 4, 8
+    template, places, lanes, block = "tall_product", 2, 4, _WARP_ROWS
 
     def chunks(self, product: Product) -> int:
-        return -(-product.matrix.shape[1] // (self.chunk * self.piece)) * self.piece
+        chunks = -(-product.matrix.shape[1] // self.chunk)
+        return chunks + -chunks % (self.ahead * self.piece // 2)
 
     def mail_chunks(self, product: Product) -> int:
         return self.chunks(product)

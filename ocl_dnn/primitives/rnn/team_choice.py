@@ -9,6 +9,7 @@ from ...codegen.walk import WARP, group_size
 from ...core import dtypes
 from ...core.errors import Unsupported
 from .recurrence import Recurrence
+from .solo_teams import solo_teams
 from .tall_teams import tall_teams
 from .teams import Team
 
@@ -39,6 +40,7 @@ def candidates(recurrence: Recurrence) -> Iterator[Team]:
         forms += [(dtype, True, rows) for rows in _MMA_ROWS]
         yield from tall_teams(recurrence, dtype)
     items = group_size(recurrence.device, _ITEMS)
+    yield from solo_teams(recurrence, items)
     for (dtype, on_tensor_cores, rows), columns in itertools.product(forms, _COLUMNS):
         if items >= WARP and (team := Team(recurrence, dtype, on_tensor_cores, items, columns, rows).fitted()):
             yield team

@@ -14,10 +14,10 @@ from .recurrence import Product, Recurrence
 CHUNK_BYTES = 64  # of a factor: sixteen for each lane of a quad
 STRIP = 8  # rows of the transposed matrix: one for each quad of a warp
 _MMA_SEQUENCES = 8
-_OTHER_REGISTERS = 44  # for the cell and the addresses
+OTHER_REGISTERS = 44  # for the cell and the addresses
 _STOWING_REGISTERS = 12  # for weights on their way from local memory
 _CHAINS = 4  # independent sums that hide the latency of a multiply-add
-_EXACT_DEPTH = 512  # products of a code and a byte whose sum float32 holds exactly
+EXACT_DEPTH = 512  # products of a code and a byte whose sum float32 holds exactly
 
 # The model's constants, in cycles, measured on an H100 and an H200.
 _TURN_CYCLES, _PASS_CYCLES, _MEMBER_CYCLES = 1100, 1000, 10
@@ -41,9 +41,10 @@ class Team:
     stowed: int = 0  # chunks of each warp's weights that are in local memory
 
     template: ClassVar[str] = "team_product"
+    has_mail: ClassVar[bool] = True
     places: ClassVar[int] = 1  # the sequences of a pass for which a work-item runs the cell
     lanes: ClassVar[int] = 0  # the columns for which it does, if not as in other kernels
-    interleaved: ClassVar[int] = 1  # sequences whose chunks alternate in a mailbox
+    block: ClassVar[int] = 1  # sequences whose mail is interleaved
 
     @property
     def warps(self) -> int:
@@ -56,7 +57,8 @@ class Team:
     @property
     def slice_rows(self) -> int:
         network = self.recurrence.network
-        return -(-network.batch // (self.recurrence.device.compute_units // (self.members * network.directions)))
+        rows = -(-network.batch // (self.recurrence.device.compute_units // (self.members * network.directions)))
+        return rows + -rows % self.block
 
     @property
     def teams(self) -> int:
@@ -86,7 +88,7 @@ class Team:
     @property
     def mail_rows(self) -> int:
         batch = self.recurrence.network.batch
-        return batch + -batch % self.interleaved
+        return batch + -batch % self.block
 
     def held(self, product: Product) -> int:
         """The chunks in registers."""
@@ -105,7 +107,13 @@ class Team:
         """How many warps' sums may be added up as floats."""
         if not self.recurrence.network.is_quantized:
             return self.warps
-        return _EXACT_DEPTH // (self.chunk * self.chunks(product))
+        return EXACT_DEPTH // (self.chunk * self.chunks(product))
+
+    @property
+    def accumulator(self) -> np.dtype:
+        """In which the cell gets its sums. Adding two exact floats rounds as converting their integer sum would."""
+        has_more = any(self.warps > 2 * self.exact_warps(product) for product in self.recurrence.products)
+        return self.recurrence.network.accumulator if has_more else self.recurrence.network.real
 
     def pitch(self, product: Product) -> int:
         """Between two sequences' sums in local memory; padded against bank conflicts."""
@@ -130,7 +138,7 @@ class Team:
         products, sums = self.recurrence.products, 1 + self.on_tensor_cores
         weights = sum(4 * self.strips(product) * self.held(product) for product in products)
         passing = max(self.lines * (4 * self.chunks(p) + sums * self.strips(p) * self.chains(p)) for p in products)
-        return weights + passing + _OTHER_REGISTERS + _STOWING_REGISTERS * (self.stowed > 0)
+        return weights + passing + OTHER_REGISTERS + _STOWING_REGISTERS * (self.stowed > 0)
 
     def fitted(self) -> "Team | None":
         """With as few weights in local memory as the registers allow, or None if the device has no room."""
