@@ -61,9 +61,3 @@ INLINE void device_fence(void) {
     mem_fence(CLK_GLOBAL_MEM_FENCE);
 #endif
 }
-
-INLINE void prefetch_line(global const void *address) {
-#if INLINE_PTX
-    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"((ulong)address));
-#endif
-}

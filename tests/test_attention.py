@@ -53,7 +53,7 @@ def test_decoding_splits_the_keys_and_shares_them_in_a_group(engine):
         for keys in (1025, 1279, 2047):
             mask = random((2, 1, 1, keys), bool)
             mask[0, ..., :700] = mask[1] = False
-            operands = *inputs(1, keys, 40, np.float16, heads=6, kv_heads=2, v_width=21), mask
+            operands = *inputs(1, keys, 40, np.float16 if ON_GPU else np.float32, heads=6, kv_heads=2, v_width=20), mask
             fastest(*operands)
         assert dnn.compile(dnn.attention, *operands).kernels[-1].name == "attention_merge"
 

@@ -94,7 +94,9 @@ def test_tf32(name, batch, units):
     assert_all_close(run_with("persistent", True, **given), want, 2 * TOLERANCE["float16"])
 
 
-@pytest.mark.parametrize(("name", "units"), [("lbr_gru", 33), *[("lstm", 64), ("gru", 63), ("vanilla", 128)] * ON_NVIDIA])
+@pytest.mark.parametrize(
+    ("name", "units"), [("lbr_gru", 33), *[("lstm", 64), ("gru", 63), ("vanilla", 128)] * ON_NVIDIA]
+)
 def test_one_work_group_for_small_weights(few_units, name, units):
     given = inputs_for(random_weights(name, 21, units, directions=2), 5, 3)
     assert "persistent_1x" in dnn.compile(lambda: dnn.rnn(**given).y).kernels[-1].name

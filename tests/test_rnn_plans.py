@@ -35,13 +35,13 @@ def test_a_length_between_known_ones_needs_no_new_source(device, primitive):
 @pytest.mark.parametrize("implementation", ["persistent", "resident", "per_step", "unfused"])
 def test_kernels_do_not_grow_with_the_steps_and_memory_does_linearly(implementation):
     short, middle, long = (
-        planned(f"rnn {steps}x4x64 layers=3", HOPPER, implementation)[1] for steps in (100, 500, 900)
+        planned(f"rnn {steps}x4x128 layers=3", HOPPER, implementation)[1] for steps in (100, 500, 900)
     )
     assert len(short.kernels) == len(long.kernels)
     sizes = [sum(desc.nbytes for desc in plan.temporaries.values()) for plan in (short, middle, long)]
     # The gates, the outputs and any mailbox of one layer, however many there are.
     mailbox = 128 * (implementation == "persistent")
-    assert sizes[2] - sizes[1] == sizes[1] - sizes[0] == 400 * 4 * (4 * 64 + 64 + mailbox) * 4
+    assert sizes[2] - sizes[1] == sizes[1] - sizes[0] == 400 * 4 * (4 * 128 + 128 + mailbox) * 4
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,7 @@ def test_a_small_devices_limits_hold(implementation):
         ("rnn 9x3x255", AMPERE, "persistent", "shfl.sync"),
         ("rnn_backward 9x32x255:bfloat16 cell=gru", AMPERE, "persistent", "mma.sync"),
         ("rnn 9x64x1024 math=tf32", HOPPER, "persistent", ".shared .align 1024"),
+        ("rnn 9x256x1024:float16", HOPPER, "persistent", "wgmma.mma_async"),
     ],
 )
 def test_the_time_loop_assembles_and_keeps_its_sums_in_registers(tmp_path, line, device, implementation, instruction):

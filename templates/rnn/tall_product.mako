@@ -5,14 +5,15 @@
     from ocl_dnn.codegen.conversions import narrowed
     from ocl_dnn.core.dtypes import F32
     from ocl_dnn.primitives.matmul.tensor_cores import ptx_types
+    from ocl_dnn.primitives.rnn.tall_teams import AHEAD, PIECE
 %>
 <%namespace file="team_product.mako" import="load_weights, rounded"/>
 
 <%def name="head()">\
 #define OWN_ROW(id, place) (id / 32 * 16 + id % 32 / 4 + 8 * place)
 #define OWN_COLUMN(id) (id % 4 * 4)
-#define PIECE ${team.piece}
-#define AHEAD ${team.ahead}
+#define PIECE ${PIECE}
+#define AHEAD ${AHEAD}
 </%def>
 
 ## Vector i of a mailbox before any mail has come. Past the depth and past the batch, a factor is zero.
@@ -38,9 +39,9 @@ INLINE void send_${product.name}(const args_t *a, point_t at, int gate, reals va
 % for place in range(words):
     send_uint(mail + ${2 * place}, words.s${place});
 % endfor
-% if team.warms:
-    if (at.STEP + 2 <= STEPS) prefetch_line(mail + (${product.name}_mail(a, next_step(a, at), 0) - ${product.name}_mail(a, at, 0)) * 8);
-% endif
+    // A later step's mailbox has left the cache since it was emptied.
+    const index_t vectors_per_step = ${product.name}_mail(a, next_step(a, at), 0) - ${product.name}_mail(a, at, 0);
+    if (at.STEP + 2 <= STEPS) prefetch_line(mail + 2 * 4 * vectors_per_step);
 }
 </%def>
 

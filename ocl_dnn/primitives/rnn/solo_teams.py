@@ -1,4 +1,4 @@
-"""Teams of one work-group, for small weights: the factor then travels through local memory, and nobody waits for mail."""
+"""Teams of one work-group, for small weights: the factor travels through local memory, and nobody waits for mail."""
 
 import itertools
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from .teams import EXACT_DEPTH, OTHER_REGISTERS, Team
 _FACTOR_REGISTERS = 12  # for the factor on its way from local memory, and the sums
 
 # The model's constants, in cycles, measured on an H100.
-_TURN_CYCLES, _WEIGHT_CYCLES = 600, 2.5
+_TURN_CYCLES, _WEIGHT_CYCLES = 570, 1.7
 
 
 @dataclass(frozen=True)

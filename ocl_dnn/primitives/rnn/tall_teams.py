@@ -12,26 +12,22 @@ from .recurrence import Product, Recurrence
 from .teams import CHUNK_BYTES, Team
 
 _COLUMNS, _WARP_ROWS = 16, 16
-_ITEMS = 128, 256  # whole warpgroups
+PIECE, AHEAD = 8, 2  # fragments of half a chunk that are multiplied together, and such pieces in flight
 _NOTE_WORDS = 32  # a line, so that the weights start on one
 
-# The model's constants, in cycles and bytes per cycle, measured on an H100.
-_TURN_CYCLES, _MAIL_RATE = 4500, 40
+# By the work-items, which are whole warpgroups: the cycles of a turn, and its bytes of mail per cycle, on an H100.
+_COSTS = {128: (3200, 21), 256: (5000, 31)}
 
 
 @dataclass(frozen=True)
 class TallTeam(Team):
     """A warp multiplies sixteen sequences over the whole depth, so its sums go from the tensor cores to the cell."""
 
-    piece: int = 8  # fragments of half a chunk that are multiplied together
-    ahead: int = 2  # pieces in flight
-    warms: bool = False
-
     template, places, lanes, block = "tall_product", 2, 4, _WARP_ROWS
 
     def chunks(self, product: Product) -> int:
         chunks = -(-product.matrix.shape[1] // self.chunk)
-        return chunks + -chunks % (self.ahead * self.piece // 2)
+        return chunks + -chunks % (AHEAD * PIECE // 2)
 
     def mail_chunks(self, product: Product) -> int:
         return self.chunks(product)
@@ -46,9 +42,9 @@ class TallTeam(Team):
         return _NOTE_WORDS + self.items * self.recurrence.device.emulate_ptx * EXCHANGE_WORDS + lines * CHUNK_BYTES // 4
 
     def cycles(self) -> float:
-        rows = min(self.rows, max(self.slice_rows, self.rows // 2))
-        mail = (rows * self.chunks(product) * CHUNK_BYTES for product in self.recurrence.products)
-        return self.passes * sum(_TURN_CYCLES + nbytes / _MAIL_RATE for nbytes in mail)
+        turn, rate = _COSTS[self.items]
+        mail = (self.rows * self.chunks(product) * CHUNK_BYTES for product in self.recurrence.products)
+        return self.passes * sum(turn + nbytes / rate for nbytes in mail)
 
 
 def tall_teams(recurrence: Recurrence, dtype: np.dtype) -> Iterator[TallTeam]:
@@ -58,7 +54,7 @@ def tall_teams(recurrence: Recurrence, dtype: np.dtype) -> Iterator[TallTeam]:
         return
     if network.units % TallTeam.lanes or network.channels % TallTeam.lanes:
         return
-    for items in _ITEMS:
+    for items in _COSTS:
         team = TallTeam(recurrence, dtype, True, items, _COLUMNS, items // WARP * _WARP_ROWS)
         if items <= device.max_group_size and team.has_room:
             yield team

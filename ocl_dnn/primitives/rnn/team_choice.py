@@ -22,7 +22,7 @@ _LAUNCHES_CYCLES, _MATMUL_RATE = 32000, 4000  # of `unfused`: per product, and a
 
 def best_team(recurrence: Recurrence) -> Team:
     network, device = recurrence.network, recurrence.device
-    team = min(candidates(recurrence), key=Team.cycles, default=None)
+    team = min(candidates(recurrence), key=lambda team: team.cycles(), default=None)
     if not team:
         raise Unsupported("the recurrent weights do not fit in the device's registers")
     matrices = sum(product.matrix.desc.size for product in recurrence.products) * team.dtype.itemsize
