@@ -280,3 +280,13 @@ def test_a_program_prints_and_profiles_its_kernels():
     assert lines[0] in str(profile)
     with pytest.raises(dnn.InvalidArgument, match="memory that these inputs share"):
         program.profile(total)
+
+
+def test_programs_that_share_take_one_snapshot():
+    bias, x = np.ones(16, np.float32), np.zeros(16, np.float32)
+    first = dnn.compile(lambda x: dnn.binary(x, bias, "add"), x)
+    bias[:] = 2
+    shared, apart = (dnn.compile(lambda x: dnn.binary(x, bias, "add"), x, share=share) for share in (first, None))
+    assert (shared(x).numpy()[0], apart(x).numpy()[0]) == (1, 2)
+    with dnn.default_engine().pretending(), pytest.raises(dnn.InvalidArgument, match="another engine"):
+        dnn.compile(lambda x: x, x, share=first)

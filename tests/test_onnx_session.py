@@ -146,6 +146,13 @@ def test_an_error_names_its_node():
         session.run(None, {"x": BIAS[:3]})
 
 
+@pytest.mark.parametrize("node", ["Tile(x, huge)", "Pad(x, widths)", "Range(zero, huge, one)", "Resize(x, , , huge)"])
+def test_a_result_that_cannot_fit_is_refused_at_once(node):
+    proto = model(f"(float[2] x) => (float[n] y) {{ y = {node} }}", huge=[2**50], widths=[0, 2**50], zero=0, one=1)
+    with pytest.raises(dnn.OutOfMemory):
+        Session(proto).run(None, {"x": [1, 2]})
+
+
 def test_a_shape_that_depends_on_values_splits_the_graph_and_reads_back_only_sizes(monkeypatch):
     proto = model("""(int64[n] x) => (int64[1, k] places, int64[m] steps) <int64 zero = {0}, int64 one = {1}> {
         places = NonZero(x)

@@ -55,6 +55,9 @@ LAYERS = [
 MORE_LAYERS = [
     ("attention", ["1x2x1x8", "1x1x2000x8", "1x1x2000x8", "2000"], {}),
     ("softmax", ["4x100"], {}),
+    ("accumulate", ["4x100"], {"chain": "sin,log1p,mod:3,pow:1:2"}),
+    ("argsort", ["4x100", "count=3"], {}),
+    ("scatter", ["9x20", "4", "4x20", "alg=max"], {}),
     ("rms_norm", ["4x100", "100"], {}),
     ("group_norm", ["2x6x40", "6", "6", "groups=2"], {}),
     ("batch_norm", ["2x6x40", "6", "6", "6", "6"], {}),

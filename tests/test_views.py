@@ -104,3 +104,13 @@ def test_an_index_out_of_range_is_also_an_index_error(key):
     with pytest.raises(IndexError, match=r"outside dim|does not fit 3 dims") as caught:
         dnn.empty(A.shape)[key]
     assert isinstance(caught.value, dnn.InvalidArgument)
+
+
+def test_a_broadcast_is_a_view_that_cannot_be_written():
+    values = random((3, 1))
+    view = dnn.asarray(values).broadcast_to((2, 3, 16))
+    np.testing.assert_array_equal(view.numpy(), np.broadcast_to(values, (2, 3, 16)), strict=True)
+    with pytest.raises(dnn.InvalidArgument, match="may share memory"):
+        dnn.eltwise(view, "relu", out=view)
+    with pytest.raises(dnn.InvalidArgument, match="cannot broadcast"):
+        view.broadcast_to((3, 16))

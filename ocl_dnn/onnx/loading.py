@@ -96,7 +96,7 @@ class _Parser:
 
     def _node(self, proto: onnx.NodeProto) -> Node:
         domain = _domain(proto.domain)
-        operator = f"{domain}.{proto.op_type}" if domain else proto.op_type
+        operator = f"{domain}.{proto.op_type}".removeprefix(".")
         attributes = {entry.name: self._value(onnx.helper.get_attribute_value(entry)) for entry in proto.attribute}
         graphs = [value for value in attributes.values() if isinstance(value, Graph)]
         captures = {name for graph in graphs for name in graph.captures}

@@ -48,6 +48,7 @@ class Session:
         self._first_program: Program | None = None
         self._segments: dict[int, LRUCache[Any, Segment]] = defaultdict(lambda: LRUCache(MAX_RECORDINGS))  # by depth
         self._is_random, self._runs = SEEDS in self._model.graph.captures, 0
+        self._nodes_for = functools.lru_cache(MAX_RECORDINGS)(self._model.graph.nodes_for)
         self._lock = threading.Lock()
 
     def get_inputs(self) -> list[ValueInfo]:
@@ -102,7 +103,7 @@ class Session:
             segment = self._segments[depth].get(key)
             if segment is None:
                 outputs = [self._model.outputs[name] for name in names]
-                task = Task(self._model.graph.nodes_for(names), outputs, self._is_half)
+                task = Task(self._nodes_for(names), outputs, self._is_half)
                 segment = self._segments[depth][key] = Segment(task, start(), tensors, self._compile)
         return segment
 

@@ -39,6 +39,7 @@ def gather_nd(node: Context, x: Value, indices: Value, *, batch_dims: int = 0) -
 @operator("OneHot")
 def one_hot(node: Context, indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     axis, classes = checks.axis("axis", axis, indices.ndim + 1), int(node.number(depth))
+    calls.check_fits([indices.size, classes], values.dtype)
     labels = converted(indices, dtypes.S64)[(*[slice(None)] * axis, None, ...)]
     labels = calls.where(calls.binary(labels, 0, "lt"), calls.binary(labels, classes, "add"), labels)
     is_hot = calls.binary(labels, calls.along(np.arange(classes), axis, labels.ndim), "eq")

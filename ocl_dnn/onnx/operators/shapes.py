@@ -63,7 +63,9 @@ def expand(node: Context, x: Value, shape: Value) -> Value:
 
 @operator("Tile")
 def tile(node: Context, x: Value, repeats: Value) -> Value:
-    for axis, (extent, count) in enumerate(zip(x.shape, node.ints(repeats), strict=True)):
+    sizes = list(zip(x.shape, node.ints(repeats), strict=True))
+    calls.check_fits([extent * count for extent, count in sizes], x.dtype)
+    for axis, (extent, count) in enumerate(sizes):
         if count != 1:
             x = calls.gather(x, np.tile(np.arange(extent), count), axis)
     return x
@@ -107,6 +109,7 @@ def pad(
     dims = range(x.ndim) if axes is None else node.axes(axes, x.ndim)
     widths = np.zeros((x.ndim, 2), int)
     widths[list(dims)] = np.reshape(node.ints(pads), (2, len(dims))).T
+    calls.check_fits((x.shape + widths.sum(1)).tolist(), x.dtype)
     cuts, widths = np.maximum(-widths, 0), np.maximum(widths, 0)
     if mode == "constant" and any(cuts.sum(1) > x.shape):  # the cut goes on into the padding
         filler = np.zeros((), x.dtype) if value is None else node.read(value).reshape(()).astype(x.dtype)
