@@ -30,11 +30,12 @@ class AttentionCase:
     queries: int = 0
     padded: bool = False  # a mask hides the end of each sequence
     portable: bool = False
+    implementation: str | None = None
 
     @property
     def name(self) -> str:
         notes = {"causal": self.causal, f"{self.kv_heads} kv heads": self.kv_heads, "mask": self.padded}
-        notes |= {f"{self.queries} query": self.queries, "portable": self.portable}
+        notes |= {f"{self.queries} query": self.queries, "portable": self.portable, "forced": self.implementation}
         sizes = f"{self.batch}x{self.heads}x{self.length}x{self.width}"
         return " ".join([sizes, self.dtype, *(note for note, holds in notes.items() if holds)])
 
@@ -64,7 +65,8 @@ class AttentionCase:
         return job.tensors() + [dnn.asarray(np.arange(self.length) < ends)] * self.padded
 
     def program(self, tensors: list[dnn.Tensor]) -> dnn.Program:
-        return dnn.compile(functools.partial(dnn.attention, causal=self.causal), *tensors)
+        call = functools.partial(dnn.attention, causal=self.causal)
+        return dnn.compile(call, *tensors, implementation=self.implementation)
 
     def _pytorch(self, tensors: list[dnn.Tensor], device: str, slack: float) -> dict[str, Contender]:
         import torch

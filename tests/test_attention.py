@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ptx_support import HOPPER, assemble, needs_assembler
+from ptx_support import AMPERE, HOPPER, assemble, needs_assembler
 from support import ON_GPU, TOLERANCE, assert_close, bfloat16, check, on, random
 
 import ocl_dnn as dnn
@@ -45,6 +45,14 @@ def test_lengths_around_each_tile_share_their_kernels(engine):
         fastest(*inputs(queries, keys, heads=4, kv_heads=2), causal=True)
         builds.add(engine.compiler.builds)
     assert len(builds) == 1
+
+
+@on("nvidia")
+def test_tensor_cores_with_a_mask(engine):
+    for queries, keys in [(31, 66), (32, 128), (70, 62)]:
+        operands = *inputs(queries, keys, 24, np.float16, kv_heads=1, batch=1), random((queries, keys), bool)
+        program = dnn.compile(lambda *given: dnn.attention(*given, causal=True), *operands, implementation="mma")
+        assert_close(program(*operands), dnn.reference.attention(*operands, causal=True), tolerance_for(operands[0]))
 
 
 @on("cpu", "gpu", *["nvidia"] * ON_GPU)
@@ -136,7 +144,13 @@ def test_wgmma_assembles_and_stays_asynchronous(tmp_path, line):
     assert "wgmma.mma_async" in assemble(kernel, "sm_90a", tmp_path)
 
 
-@pytest.mark.parametrize("implementation", ["wgmma", "tiled"])
+@needs_assembler
+def test_mma_assembles_and_keeps_its_sums_in_registers(tmp_path):
+    kernel = attention.IMPLEMENTATIONS["mma"](problem_of("4x8x1024x128:float16"), AMPERE).kernels[0]
+    assert "mma.sync" in assemble(kernel, "sm_80", tmp_path)
+
+
+@pytest.mark.parametrize("implementation", ["wgmma", "mma", "tiled"])
 def test_memory_is_linear_in_the_length(implementation):
     problem = problem_of("1x1x8192x64:float16")
     temporaries = attention.IMPLEMENTATIONS[implementation](problem, HOPPER).temporaries

@@ -33,6 +33,8 @@ def cases(is_cpu: bool) -> list[AttentionCase]:
         AttentionCase(1, 12, 128, 64),
         AttentionCase(1, 32, 32768, 128, kv_heads=8, queries=1),
         AttentionCase(32, 12, 1024, 64, queries=1),
+        AttentionCase(16, 32, 1024, 64, implementation="mma"),
+        AttentionCase(4, 16, 4096, 128, causal=True, implementation="mma"),
         AttentionCase(4, 12, 1024, 64, dtype="float32", portable=True),
         AttentionCase(2, 16, 2048, 128, True, "float32", portable=True),
         AttentionCase(8, 12, 4096, 64, dtype="float32", queries=1, portable=True),

@@ -2,16 +2,14 @@
 ## stages. Each other warpgroup has 64 rows: it turns one block's scores into weights while the tensor cores multiply the
 ## weights of the block before by v. Warpgroups take turns to start products, so that one's softmax hides behind another's.
 <%!
-    from ocl_dnn.codegen.access import Access
-    from ocl_dnn.codegen.conversions import narrowed
-    from ocl_dnn.core.dtypes import BOOL, F32, S64
+    from ocl_dnn.core.dtypes import F32, S64
     from ocl_dnn.primitives.attention.grid import BATCH, COLUMN, DEPTH, DIM_NAMES, HEAD, INPUT_DIMS, KEY, KV_HEAD, QUERY
     from ocl_dnn.primitives.attention.wgmma import PANEL
     from ocl_dnn.primitives.matmul.tensor_cores import ptx_types
 %>
-<%namespace name="skeleton" file="skeleton.mako"/>
+<%namespace name="fragments" file="fragments.mako"/>
 <%
-    dtype, types = problem.q.dtype, ".".join(ptx_types(F32, problem.q.dtype, problem.q.dtype))
+    types = ".".join(ptx_types(F32, problem.q.dtype, problem.q.dtype))
     scores, sums = tile.keys // 2, tile.columns // 2
     boxes = {
         "q": {DEPTH: PANEL, HEAD: grid.heads, QUERY: grid.queries, BATCH: 1},
@@ -19,20 +17,13 @@
         "v": {COLUMN: PANEL, KEY: tile.keys, KV_HEAD: 1, BATCH: 1},
     }
     panel_bytes = {"q": 128 * tile.rows, "k": 128 * tile.keys, "v": 128 * tile.keys}
-    # A positive scale keeps the order of the scores and their -inf, so it can wait for the exponent's multiply-add.
-    scales_late = problem.scale > 1e-30 and (not problem.mask or problem.mask.dtype == BOOL)
     takes_turns = tile.warpgroups > 1
 
     def registers(first, count):
         return "{" + ", ".join(f"%{first + i}" for i in range(count)) + "}"
 %>\
-${skeleton.head(4)}
-${skeleton.tiles()}
-${skeleton.emit(4, grid.columns, grid.splits > 1)}
+${fragments.softmax()}
 #define WARPGROUPS ${tile.warpgroups}
-#define SCORES ${scores}
-#define SUMS ${sums}
-#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < count; i++)
 
 // The compiler takes wgmma for synchronous. This keeps it from moving other uses of some registers past this point.
 #define PIN(constraint, values, count) UNROLLED(i, count) __asm__ volatile("" : constraint(values[i]) :: "memory")
@@ -53,11 +44,6 @@ INLINE void release(ring_t ring, uint step) {
 INLINE uint tile_of_turn(const args_t *a, uint turn) {
     const uint groups = get_num_groups(0), group = get_group_id(0), first = turn / 2 * 2 * groups;
     return first + (first + groups < ${kernel.size("tiles", grid.tiles)} ? 2 * group + turn % 2 : group + turn % 2 * groups);
-}
-
-// A tile whose rows see no key still takes one step.
-INLINE uint steps_of(const args_t *a, point_t corner) {
-    return max((end_key(a, corner) - corner.KEY + TILE_KEYS - 1) / TILE_KEYS, (index_t)1);
 }
 
 % for place, (name, box) in enumerate(boxes.items()):
@@ -125,101 +111,6 @@ INLINE void start_sums(float *sums, uint *weights, uint v_stage) {
     WGMMA_COMMIT();
 }
 
-// A lane has two rows, eight apart, and of each eight keys or columns one pair. Four lanes share a row.
-#define ROW_OF(i) ((i) / 2 % 2)
-#define PLACE_OF(i) ((i) / 4 * 8 + (i) % 2)
-
-typedef struct { point_t at; float peak, total, kept; } row_t;
-
-% if problem.mask:
-<%
-    single, pair = Access(kernel, KEY, 1), Access(kernel, KEY, 2)
-    has_pairs = pair.is_aligned("mask") and kernel.space.extents[KEY] % 2 == 0
-%>\
-${skeleton.masked()}\
-// Past the last key it repeats that key's, which needs no branch.
-INLINE float2 load_mask(const args_t *a, point_t at, index_t key, bool is_inside) {
-  % if has_pairs:
-    at.KEY = is_inside ? key : min(key, KEYS - 2);
-    % if problem.mask.dtype == BOOL:
-    const uint bytes = as_ushort(${pair.load_bits("mask", "at")});
-    return (float2)(bytes & 0xFF, bytes & 0xFF00);
-    % else:
-    return ${pair.load("mask", "at", F32)};
-    % endif
-  % else:
-    point_t next = at;
-    at.KEY = is_inside ? key : min(key, KEYS - 1);
-    next.KEY = is_inside ? key + 1 : min(key + 1, KEYS - 1);
-    return (float2)(${single.load("mask", "at", F32)}, ${single.load("mask", "next", F32)});
-  % endif
-}
-
-INLINE void apply_mask(const args_t *a, float *scores, const row_t *rows, index_t key, bool is_inside) {
-    UNROLLED(pair, SCORES / 2) {
-        const float2 mask = load_mask(a, rows[pair % 2].at, key + PLACE_OF(2 * pair), is_inside);
-        UNROLLED(i, 2) scores[2 * pair + i] = MASKED(scores[2 * pair + i]${"" if scales_late else " * SCALE"}, i ? mask.s1 : mask.s0);
-    }
-}
-
-% endif
-INLINE void hide(const args_t *a, float *scores, const row_t *rows, index_t first, bool is_edge) {
-    const index_t key = first + (int)(get_local_id(0) % 4 * 2);
-% if problem.mask:
-    if (is_edge) apply_mask(a, scores, rows, key, false);
-    else apply_mask(a, scores, rows, key, true);
-% elif not scales_late:
-    UNROLLED(i, SCORES) scores[i] *= SCALE;
-% endif
-    if (is_edge) UNROLLED(i, SCORES) scores[i] = PLACE_OF(i) < horizon(a, rows[ROW_OF(i)].at) - key ? scores[i] : -INFINITY;
-}
-
-INLINE float power_of_two(float exponent) { return exp2_of_negative((reals)exponent).s0; }
-
-// Turns scores into weights, and says how much of each row's sums so far is kept.${" Peaks are in units of log(2)." * scales_late}
-INLINE void weigh(const args_t *a, float *scores, row_t *rows) {
-    const float factor = ${"SCALE * " * scales_late}M_LOG2E_F;
-    UNROLLED(r, 2) {
-        float highest[2] = {scores[2 * r], scores[2 * r + 1]}, added[2] = {0, 0};
-        UNROLLED(i, SCORES) if (ROW_OF(i) == r && i > 3) highest[i % 2] = fmax(highest[i % 2], scores[i]);
-        float peak = fmax(highest[0], highest[1]);
-        UNROLLED(bit, 2) peak = fmax(peak, from_lane_xor(peak, 1 << bit, 0));
-        peak = fmax(rows[r].peak, peak${" * factor" * scales_late});
-        rows[r].kept = power_of_two((rows[r].peak - peak)${" * factor" * (not scales_late)});
-        rows[r].peak = peak;
-        UNROLLED(i, SCORES) if (ROW_OF(i) == r) {
-            scores[i] = power_of_two(${"fma(scores[i], factor, -peak)" if scales_late else "(scores[i] - peak) * factor"});
-            added[i % 2] = i > 3 ? added[i % 2] + scores[i] : scores[i];
-        }
-        rows[r].total = fma(rows[r].total, rows[r].kept, added[0] + added[1]);
-    }
-}
-
-INLINE void round_weights(uint *weights, const float *scores) {
-    UNROLLED(i, SCORES / 2) weights[i] = as_uint(${narrowed(kernel, "(float2)(scores[2 * i], scores[2 * i + 1])", F32, dtype, 2)});
-}
-
-INLINE void rescale(float *sums, const row_t *rows) { UNROLLED(i, SUMS) sums[i] *= rows[ROW_OF(i)].kept; }
-
-// Neighbouring lanes swap pairs, so that each has four columns side by side.
-INLINE void emit_rows(const args_t *a, point_t corner, uint first_row, const row_t *rows, const float *sums) {
-    const uint lane = lane_number(), is_odd = lane % 2;
-    UNROLLED(r, 2) {
-        const uint row = first_row + lane / 4 + 8 * r;
-        const point_t at = at_column(at_row(a, corner, row), is_odd * 8 + (lane & 2) * 2);
-        float total = rows[r].total;
-        UNROLLED(bit, 2) total += from_lane_xor(total, 1 << bit, 0);
-        reals quads[SUMS / 8];
-        UNROLLED(n, SUMS / 8) {
-            const float2 left = (float2)(sums[8 * n + 2 * r], sums[8 * n + 2 * r + 1]);
-            const float2 right = (float2)(sums[8 * n + 2 * r + 4], sums[8 * n + 2 * r + 5]), given = is_odd ? left : right;
-            const float2 taken = (float2)(from_lane_xor(given.s0, 1, 0), from_lane_xor(given.s1, 1, 0));
-            quads[n] = is_odd ? (reals)(taken, right) : (reals)(left, taken);
-        }
-        if (has_row(a, corner, row)) UNROLLED(n, SUMS / 8) emit(a, at_column(at, 16 * n), rows[r].peak${" * M_LN2_F" * scales_late}, total, quads[n]);
-    }
-}
-
 INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
     const uint warpgroup = warp / 4;
     uint step = 0;
@@ -233,8 +124,7 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
         index_t first = corner.KEY;
         float scores[SCORES], sums[SUMS];
         uint weights[SCORES / 2];
-        row_t rows[2];
-        UNROLLED(r, 2) rows[r] = (row_t){at_row(a, corner, 16 * warp + get_local_id(0) % 32 / 4 + 8 * r), NO_PEAK, 0, 0};
+        row_t rows[2] = {new_row(a, corner, warp, 0), new_row(a, corner, warp, 1)};
 
         const uint q_stage = await_stage(q, turn) + warpgroup * 64 * 128;
         start_scores(scores, q_stage, await_stage(k, step));
@@ -243,7 +133,7 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
         PIN("+f", scores, SCORES);
         release(k, step);
         hide(a, scores, rows, first, first > last_whole);
-        weigh(a, scores, rows);
+        weigh(a, scores, rows, 0);
         round_weights(weights, scores);
         uint k_stage = step + 1 < end ? await_stage(k, step + 1) : 0;
 #pragma unroll 1
@@ -262,7 +152,7 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
             release(k, step);
             first += TILE_KEYS;
             hide(a, scores, rows, first, first > last_whole);
-            weigh(a, scores, rows);
+            weigh(a, scores, rows, 0);
             PIN("+f", scores, SCORES);
             // This wait's loop also keeps ptxas from hoisting the next one above the softmax.
             if (step + 1 < end) k_stage = await_stage(k, step + 1);
@@ -278,7 +168,7 @@ INLINE void attend(const args_t *a, uint warp, ring_t q, ring_t k, ring_t v) {
         WGMMA_WAIT(0);
         PIN("+f", sums, SUMS);
         release(v, step - 1);
-        emit_rows(a, corner, 16 * warp, rows, sums);
+        emit_rows(a, corner, warp, rows, sums, 0);
     }
 }
 

@@ -11,7 +11,7 @@ from ...core.problems.attention import Attention
 from ...core.problems.elementwise import Elementwise
 from .. import elementwise
 from ..choice import Implementations
-from . import cpu, tiled, wgmma
+from . import cpu, mma, tiled, wgmma
 
 Planner = Callable[[Attention, Abilities], Plan]
 
@@ -31,5 +31,5 @@ def _with_padding(planner: Planner) -> Planner:
     return plan
 
 
-_PLANNERS: dict[str, Planner] = {"wgmma": wgmma.plan, "cpu": cpu.plan, "tiled": tiled.plan}
+_PLANNERS: dict[str, Planner] = {"wgmma": wgmma.plan, "mma": mma.plan, "cpu": cpu.plan, "tiled": tiled.plan}
 IMPLEMENTATIONS: Implementations = {name: _with_padding(planner) for name, planner in _PLANNERS.items()}

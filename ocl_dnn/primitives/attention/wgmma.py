@@ -1,23 +1,17 @@
 """Hopper's tensor cores through `wgmma`, fed by its copy engine."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
-from ...codegen.access import GPU_ACCESS_BYTES
 from ...core import dtypes
 from ...core.abilities import HOPPER_LOCAL_BYTES, Abilities
-from ...core.desc import TensorDesc, dense_desc
+from ...core.desc import dense_desc
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ...core.problems.attention import Attention
-from ...core.problems.elementwise import copy
-from ...core.problems.matmul import MAX_EXTENT
-from .. import elementwise
+from . import tensor_cores
 from .grid import Grid, launch, shared_rows
 
 PANEL = 64  # elements in a row of the copy engine's boxes
-_MAX_WIDTH = 256
-_UNIT = GPU_ACCESS_BYTES // 2
 _TENSOR_MAP_BYTES = 128
 _BOOKKEEPING_BYTES = 1024
 _MAX_STAGES = 6
@@ -63,21 +57,7 @@ class Tile(NamedTuple):
 def plan(problem: Attention, device: Abilities) -> Plan:
     if not device.is_hopper:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
-    if problem.q.dtype.itemsize != 2 or problem.chain.real != dtypes.F32:
-        raise Unsupported("it takes float16 and bfloat16, and sums in float32")
-    if not problem.k.size or max(problem.q.shape[3], problem.v.shape[3]) > _MAX_WIDTH:
-        raise Unsupported(f"it needs a key, and widths from 1 to {_MAX_WIDTH}")
-    if max(*problem.q.shape, *problem.k.shape) > MAX_EXTENT:
-        raise Unsupported("the copy engine counts in 32 bits")
-    preparation, names = Plan(), {}
-    for name, desc in {"q": problem.q, "k": problem.k, "v": problem.v}.items():
-        if not _is_aligned(desc):
-            names[name] = f"packed_{name}"
-            buffer = dense_desc((*desc.shape[:3], desc.shape[3] + -desc.shape[3] % _UNIT), desc.dtype)
-            packed = buffer._replace(shape=desc.shape)
-            preparation += elementwise.fastest(copy(desc, packed), device).renamed(src=name, dst=names[name])
-            preparation += Plan(temporaries={names[name]: buffer})
-            problem = replace(problem, **{name: packed})  # type: ignore[arg-type]
+    preparation, problem, names = tensor_cores.prepared(problem, device)
     tile, grid = min(_choices(problem, device), key=lambda choice: _time(device, *choice))
     groups, files = min(grid.tiles, device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     maps = dense_desc((3 * groups * _TENSOR_MAP_BYTES,), dtypes.U8)
@@ -86,15 +66,8 @@ def plan(problem: Attention, device: Abilities) -> Plan:
     return preparation + attending.renamed(**names) + Plan(temporaries={"tensor_maps": maps})
 
 
-def _is_aligned(desc: TensorDesc) -> bool:
-    """Whether the copy engine can read it: rows that start on 16 bytes, with positive strides."""
-    strides = (stride for extent, stride in zip(desc.shape[:3], desc.strides, strict=False) if extent > 1)
-    has_rows = not desc.layout.blocks and desc.strides[3] == 1 and desc.offset_alignment % _UNIT == 0
-    return has_rows and all(stride > 0 and stride % _UNIT == 0 for stride in strides)
-
-
 def tiles(problem: Attention) -> list[Tile]:
-    depth, columns = (desc.shape[3] + -desc.shape[3] % 16 for desc in (problem.q, problem.v))
+    depth, columns = tensor_cores.widths(problem)
     keys = 128 if max(depth, columns) <= 128 else 64
     most = 1 if shared_rows(problem) <= 64 else 3 if columns <= 64 and depth <= 128 else 2
     return [Tile(warpgroups, keys, depth, columns) for warpgroups in range(1, most + 1)]
