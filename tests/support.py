@@ -61,7 +61,7 @@ def assert_close(got, want, tolerance=None, label=""):
 
 def programs(call):
     """`call(dnn)` compiled with each implementation that accepts it. Every name that its primitive lacks is skipped."""
-    default = dnn.compile(lambda: call(dnn))
+    default = dnn.compile(lambda: call(dnn), rewrite=False)
     yield default
     ran = {kernel.implementation for kernel in default.kernels}
     rivals = {name: None for named in IMPLEMENTATIONS.values() if ran & set(named) for name in named if name not in ran}

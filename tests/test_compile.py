@@ -54,6 +54,11 @@ def test_kernels_lists_the_launches():
         assert kernel.implementation in kernel.name and f"{kernel.name}(" in kernel.source
 
 
+def test_rewriting_can_be_turned_off():
+    programs = (dnn.compile(lambda x: add(add(x, x), x), X, rewrite=rewrite) for rewrite in (True, False))
+    assert [len(program.kernels) for program in programs] == [1, 2]
+
+
 def test_an_implementation_can_be_chosen_where_it_exists():
     program = dnn.compile(lambda x: dnn.lrn(add(x, x)), X, implementation="loops")
     assert program.kernels[0].implementation != "loops" and program.kernels[1].implementation == "loops"

@@ -36,10 +36,11 @@ class Program:
         implementation: str | None,
         progress: Progress | None,
         share: "Program | None",
+        rewrite: bool,
     ) -> None:
         self.engine = engine_of(examples)
         self._fn, self._arity, self._implementation = fn, len(examples), implementation
-        self._progress = progress
+        self._progress, self._rewrites = progress, rewrite and not implementation
         if share and share.engine is not self.engine:
             raise InvalidArgument(f"share was compiled for another engine than {self.engine}")
         self._constants: Constants = share._constants if share else Constants(self.engine)
@@ -99,7 +100,7 @@ class Program:
             self._replays.clear()
         graph = with_snapshots(graph, constants)
         schedule = Schedule(
-            graph if self._implementation else optimised(graph, engine),
+            optimised(graph, engine) if self._rewrites else graph,
             engine,
             constants,
             self._implementation,
@@ -114,12 +115,14 @@ def compile(
     implementation: str | None = None,
     progress: Progress | None = None,
     share: Program | None = None,
+    rewrite: bool = True,
 ) -> Program:
     """Record `fn(*examples)`, build its kernels and bind their arguments. Nothing is written while recording.
 
     `implementation` names one to use for every call whose primitive has it, in place of the fastest that accepts.
     `progress(done, total)` is called as the kernels of each recording are built.
     `share` is a program with which to share constants, packed weights and the memory of intermediates.
+    With `rewrite=False`, or with an `implementation`, each call keeps its own kernels.
     """
     if not callable(fn):
         raise InvalidArgument(f"fn is {fn!r}; it must be callable")
@@ -129,4 +132,4 @@ def compile(
         raise InvalidArgument(f"progress is {progress!r}; it must be a function of (done, total)")
     if share is not None and not isinstance(share, Program):
         raise InvalidArgument(f"share is {share!r}; it must be a program that compile() returned")
-    return Program(fn, examples, implementation, progress, share)
+    return Program(fn, examples, implementation, progress, share, checks.flag("rewrite", rewrite))
