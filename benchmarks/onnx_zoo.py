@@ -134,7 +134,7 @@ def _mobilenet(path: Path, pretrained: bool) -> None:
     parts = [part for part in module.modules() if hasattr(part, "weight")]
     for part, layer in zip(parts, [*layers, "conv_head", "bn2", "classifier"], strict=True):
         part.load_state_dict({name: weights[f"{layer}.{name}"] for name in part.state_dict()})
-    _export(module, _images(), path)
+    export(module, _images(), path)
 
 
 def _tagger(path: Path, pretrained: bool) -> None:
