@@ -255,6 +255,12 @@ def test_a_tensor_kept_from_a_recording_is_refused_elsewhere():
     assert_holds(program(X), X + 2 * W)
 
 
+def test_a_bad_index_in_a_constant_stops_compile():
+    indices = dnn.asarray([0, 3, 1])
+    with pytest.raises(IndexError, match="outside its axis"):
+        dnn.compile(lambda x: add(x, dnn.gather(W, indices)), X)
+
+
 def test_a_program_checks_its_inputs():
     program = dnn.compile(add, X, Y)
     with pytest.raises(dnn.InvalidArgument, match="takes 2 inputs, not 1"):

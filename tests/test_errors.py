@@ -22,7 +22,7 @@ BAD_CALLS = {
     "must fit in int64": lambda lib: lib.binary(X, 2**63, "add"),
     "alg is 'gelu'; it must be one of abs, clip": lambda lib: lib.eltwise(X, "gelu"),
     "alg is ['relu']": lambda lib: lib.eltwise(X, ["relu"]),
-    "alg is 'pow'; it must be one of add, sub": lambda lib: lib.binary(X, X, "pow"),
+    "alg is 'power'; it must be one of add, sub": lambda lib: lib.binary(X, X, "power"),
     "alpha is 2, but tanh takes no alpha": lambda lib: lib.eltwise(X, "tanh", 2),
     "beta is 1, but relu takes no beta": lambda lib: lib.eltwise(X, "relu", 0, 1),
     "clip needs both alpha and beta": lambda lib: lib.eltwise(X, "clip", 0),

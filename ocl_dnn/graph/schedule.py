@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.plan import BAD_INDEX
 from ..runtime.engine import Engine
 from ..runtime.launch import Executable, Launch, commands_of, enqueue
 from ..runtime.memory import Storage, View
@@ -138,6 +139,8 @@ class Schedule:
         for launch in job.launches:
             launch.bind(operands)
         enqueue(self._engine, commands_of(job.launches), ())
+        if any(argument.name == BAD_INDEX for launch in job.launches for argument in launch.plan.arguments):
+            self._engine.finish()  # raises now, since no call would meet that index again
 
     def _fresh(self, storage: Storage) -> Storage:
         if is_snapshot(storage):
