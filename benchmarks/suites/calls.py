@@ -50,7 +50,7 @@ class CallCase:
 
     def contest(self, peers: bool) -> Contest:
         function, x = _FUNCTIONS[self.function], dnn.asarray(_X)
-        program, result = dnn.compile(lambda x: function(dnn, x), x), function(dnn, x)
+        program, result = dnn.compile(lambda x: function(dnn, x), x, rewrite=False), function(dnn, x)
         call = (lambda: program(x)) if self.compiled else (lambda: function(dnn, x))
         ours = Contender(call, x.engine.finish, np.asarray)
         contenders = {

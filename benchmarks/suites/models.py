@@ -82,7 +82,7 @@ class ModelCase:
             return {"torch.compile" + GRAPH: replayed(eager, 1)}
 
     def _tinygrad(self) -> dict[str, Contender]:
-        """It takes the first OpenCL platform; OCL_ICD_VENDORS can hide the others."""
+        """It takes the first OpenCL platform; OCL_ICD_VENDORS and OCL_ICD_FILENAMES can hide the others."""
         from tinygrad import Context, Device, Tensor, TinyJit
         from tinygrad.nn.onnx import OnnxRunner
 
