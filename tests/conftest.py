@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import ocl_dnn as dnn
+from ocl_dnn.cli.selftest.profiles import profiled
 from ocl_dnn.runtime.memory import Pool
 
 # Otherwise PoCL builds each kernel a second time, at its first launch.
@@ -15,8 +16,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-GPU = {"is_cpu": False, "max_group_size": 64, "local_memory": 48 << 10}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,12 +38,10 @@ def poisoned_memory():
 def engines():
     """The three kinds of code: for a CPU, for any GPU, and for NVIDIA's. What the device is not, it pretends to be."""
     native = dnn.default_engine()
-    abilities = native.abilities
-    gpu = GPU if abilities.is_cpu else {}
     return {
-        "cpu": native if abilities.is_cpu else native.pretending(is_cpu=True, nvidia_sm=0, portable=True),
-        "gpu": native.pretending(**gpu, nvidia_sm=0, portable=True),
-        "nvidia": native if abilities.nvidia_sm else native.pretending(**gpu, nvidia_sm=80, emulate_ptx=True),
+        "cpu": native if native.abilities.is_cpu else profiled(native, "cpu"),
+        "gpu": profiled(native, "gpu" if native.abilities.is_cpu else "portable"),
+        "nvidia": native if native.abilities.nvidia_sm else profiled(native, "twins"),
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import threading
 import warnings
@@ -85,6 +86,22 @@ def test_a_binary_that_the_driver_refuses_is_built_again(folder):
     (path,) = folder.rglob("*.bin")
     cache.write(path.stem, b"no binary of any driver" * 10)
     assert [builds(), builds()] == [1, 0]
+
+
+def test_a_kill_in_the_middle_of_a_write(folder):
+    dying = """
+import os, signal, tempfile
+create = tempfile.NamedTemporaryFile
+def cut_short(**options):
+    file = create(**options)
+    file.write = lambda content: (os.write(file.fileno(), content[:100]), os.kill(os.getpid(), signal.SIGKILL))
+    return file
+dnn.default_engine()
+tempfile.NamedTemporaryFile = cut_short
+"""
+    output(start("-c", PREAMBLE + dying + RELU), status=-signal.SIGKILL)
+    assert 100 in [path.stat().st_size for path in folder.rglob("*")]
+    assert [run(RELU), run(RELU)] == ["[0. 2.] 1", "[0. 2.] 0"]
 
 
 def test_a_cache_that_cannot_be_written_costs_only_builds(folder, caplog):

@@ -59,3 +59,8 @@ def test_resampling_along_rows_around_the_tile(engine, mode, dtype):
 @pytest.mark.parametrize(("mode", "layout"), [("nearest", "ncdhw"), ("linear", "ndhwc")])
 def test_resampling_up_and_down_in_three_dims(engine, mode, layout):
     assert check("resample", dnn.asarray(random((2, 4, 3, 1, 29), bfloat16), layout=layout), (7, 3, 12), mode)
+
+
+@on("cpu")
+def test_narrow_types_grow_along_their_rows(engine):
+    check("resample", random((2, 3, 24, 32), np.float16), (25, 33), "linear")

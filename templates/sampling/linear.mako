@@ -1,8 +1,7 @@
 ## blend<n> interpolates along the first n of the mapped dims, which start with that of the lanes.
-<%! from ocl_dnn.codegen.conversions import widened %>\
 <%namespace file="sampler.mako" import="body_sampling, define_load_places, of_each_lane, src_extent"/>\
 <%
-    vector, scalar, stored = c.c_type(dtype, source.width), c.c_type(dtype), kernel.space.tensors["src"].dtype
+    vector, scalar = c.c_type(dtype, source.width), c.c_type(dtype)
     dims = sorted(sampler.extents, key=lambda dim: (dim != access.along, -dim))
 %>\
 ${define_load_places() if picks_lanes else ""}
@@ -27,8 +26,8 @@ INLINE ${vector} blend${level + 1}(const args_t *a, point_t at) {
   % if picks_lanes and not level:
     const ${vector} weight = ${of_each_lane(f"weight{dim}", dtype)};
     const ${c.c_type(kernel.index_dtype, source.width)} places = ${of_each_lane(f"low{dim}", kernel.index_dtype)}, last = ${src_extent(dim)} - 1;
-    const ${vector} low = ${widened(kernel, "load_places(a, at, places)", stored, dtype, source.width)};
-    const ${vector} high = ${widened(kernel, f"load_places(a, at, min(places + 1, last))", stored, dtype, source.width)};
+    const ${vector} low = load_places(a, at, places);
+    const ${vector} high = load_places(a, at, min(places + 1, last));
   % else:
     const ${scalar} weight = weight${dim}(a, at.i${dim});
     at.i${dim} = low${dim}(a, at.i${dim});

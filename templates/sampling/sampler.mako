@@ -56,20 +56,21 @@ INLINE ${vector} load_run(const args_t *a, point_t at) {
 }
 </%def>
 
-## Defines `load_places`: src at a place for each lane. The places must rise, and span less than a vector.
+## Defines `load_places`: src at a place for each lane, as `dtype`. The places must rise, and span less than a vector.
 <%def name="define_load_places()">\
 <% stored, width = kernel.space.tensors["src"].dtype, access.width %>\
 ${define_load_run(1)}
-INLINE ${c.c_type(stored, width)} load_places(const args_t *a, point_t at, ${c.c_type(kernel.index_dtype, width)} places) {
+INLINE ${c.c_type(dtype, width)} load_places(const args_t *a, point_t at, ${c.c_type(kernel.index_dtype, width)} places) {
     at.i${access.along} = places.s0;
     places = (places - places.s0) & ${width - 1};
-    const ${c.c_type(stored, width)} run = load_run(a, at);
-% if not kernel.device.portable:
+    const ${c.c_type(dtype, width)} run = ${widened(kernel, "load_run(a, at)", stored, dtype, width)};
+## LLVM 15 aborts on this permutation of narrower lanes.
+% if not kernel.device.portable and dtype.itemsize >= 4:
 #ifdef __clang__  // which makes one instruction of this, where PoCL's shuffle goes through memory
-    return (${c.c_type(stored, width)})(${", ".join(f"run[places.s{lane:x}]" for lane in range(width))});
+    return (${c.c_type(dtype, width)})(${", ".join(f"run[places.s{lane:x}]" for lane in range(width))});
 #endif
 % endif
-    return shuffle(run, convert_u${c.signed_type(stored.itemsize, width)}(places));
+    return shuffle(run, convert_u${c.signed_type(dtype.itemsize, width)}(places));
 }
 </%def>
 
