@@ -89,9 +89,11 @@ INLINE float4 ptx_floats_from_bytes(uint word, uint sign_bits, float bias) {
 #endif
 
 #if INLINE_PTX
-#define DEFINE_PTX_BYTES(name, type) \
+// ptxas merges a relu into the conversion to unsigned bytes, and the GPU faults on what it makes. Adding 0 parts them.
+#define DEFINE_PTX_BYTES(name, type, low) \
     INLINE uint name(float4 x) { \
         uint word; \
+        if (low == 0) x += 0.0f; \
         __asm__("{ .reg .s32 a, b, c, d; cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2;\n" \
                 "  cvt.rni.s32.f32 c, %3; cvt.rni.s32.f32 d, %4;\n" \
                 "  cvt.pack.sat." type ".s32.b32 c, d, c, 0; cvt.pack.sat." type ".s32.b32 %0, b, a, c; }" \
@@ -104,7 +106,7 @@ INLINE float4 ptx_floats_from_bytes(uint word, uint sign_bits, float bias) {
 #define BYTES_8(f, x) (uint2)(f(x.lo), f(x.hi))
 #define BYTES_16(f, x) (uint4)(f(x.s0123), f(x.s4567), f(x.s89ab), f(x.scdef))
 #define DEFINE_BYTE_FROM_FLOAT(name, N, byte, type, low, high) \
-    DEFINE_PTX_BYTES(name##_word, type) \
+    DEFINE_PTX_BYTES(name##_word, type, low) \
     INLINE byte##N name(float##N x) { return as_##byte##N(PASTE(BYTES_, N)(name##_word, x)); }
 #else
 // Adding 1.5 * 2^23 rounds to nearest even and leaves the integer in the low bits.

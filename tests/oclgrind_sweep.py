@@ -7,6 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 import ocl_dnn as dnn
+from ocl_dnn.cli.networks import random_weights
 from ocl_dnn.cli.selftest.memory import Contents
 from ocl_dnn.cli.selftest.profiles import profiled
 from ocl_dnn.cli.selftest.sweep import PRIMITIVES, Sweep
@@ -29,7 +30,8 @@ def work(problem, plans):
 
 
 def unusual_calls():
-    """What small random calls do not reach: compensation, and sums long enough to split."""
+    """What small random calls seldom reach: compensation, sums long enough to split, and ragged training."""
+    dnn.rnn(np.ones((2, 2, 3), np.float32), random_weights("vanilla", 3, 2), lengths=[1, 2], training=True)
     dnn.reorder(np.ones((5, 3, 2), np.int8), layout="ABc4b4a", compensation=("s8s8", "asymmetric"))
     dnn.matmul(np.ones((1, 9000), np.float32), np.ones((9000, 2), np.float32))
     keys = np.ones((1, 1, 2100, 2), np.float32)

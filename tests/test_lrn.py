@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, check, random
+from support import assert_close, check, on, random
 
 import ocl_dnn as dnn
 
@@ -64,3 +64,11 @@ def test_the_references_backward_is_its_gradient(size, mode):
     above, below = (dnn.reference.lrn(x + side * step * direction, *parameters) for side in (1, -1))
     slope = (dnn.reference.lrn_backward(dy, x, *parameters) * direction).sum()
     assert slope == pytest.approx(((above - below) * dy).sum() / (2 * step), rel=1e-6)
+
+
+@on("nvidia")
+def test_the_window_ends_at_the_channels_of_a_misaligned_or_broadcast_input(engine):
+    x = dnn.asarray(random((2, 5, 17), np.float16))[:, :, 1:]
+    repeated = dnn.Tensor(x.desc._replace(strides=(85, 0, 1)), x.storage, engine, x.offset)
+    for source in x, repeated:
+        assert "registers" in check("lrn", source, 3, alpha=1.0, layout="ncw")

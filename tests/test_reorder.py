@@ -103,3 +103,8 @@ def test_compensation_follows_the_weights(engine, shape, tag, kinds):
     head = packed(stored, got.layout)
     trailers = [({"s8s8": -128, "asymmetric": -1}[kind] * sums).view(np.uint8) for kind in kinds]
     np.testing.assert_array_equal(got.raw(), np.concatenate([head, np.zeros(-head.size % 4, np.uint8), *trailers]))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_relu_right_before_a_byte(dtype):
+    check("eltwise", 100 * random((256,)), "relu", dtype=dtype)

@@ -14,7 +14,7 @@ pytestmark = [
 ]
 
 REPEATS = 1000
-PRODUCTS = ["matmul 1100x520 520x700", "conv 8x64x30x30 72x64x3x3 padding=1", "attention 2x8x300x64 causal=true"]
+PRODUCTS = ["matmul 1100x520 520x704", "conv 8x64x30x30 72x64x3x3 padding=1", "attention 2x8x300x64 causal=true"]
 NETWORKS = ["rnn 12x1x256", "rnn_backward 12x20x96 cell=gru direction=bidirectional", "rnn 4x256x1024"]
 
 

@@ -100,6 +100,12 @@ def test_the_real_ptx_assembles(tmp_path, place, job):
     assert f".entry {planned.name}" in assemble(planned, target, tmp_path)
 
 
+@needs_assembler
+def test_no_relu_is_merged_into_the_conversion_to_unsigned_bytes(tmp_path):
+    planned = kernels(("eltwise", ["256", "alg=relu"], {"dst_dtype": "uint8"}), HOPPER)[0]
+    assert re.search(r"add\.(rn\.)?f32\s.*0f00000000", assemble(planned, "sm_90a", tmp_path))
+
+
 def test_64_bit_indices(engine, monkeypatch):
     monkeypatch.setattr(kernel, "_MAX_SHORT_SPAN", 0)
     x, chain = random((2, 19, 21)), [post.binary("add", random((19, 1)))]

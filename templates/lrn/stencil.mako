@@ -13,8 +13,7 @@
 % for offset in stencil.offsets(region):
 <%
     unsure = access.unsure | {side.dim for side, step in zip(stencil.sides, offset) if not 0 <= step < side.tile}
-    sums_lanes = any(side.dim == access.along for side in stencil.sides)
-    load = replace(access, unsure=unsure, zero_outside=sums_lanes).load(tensor, point_at(kernel, stencil, offset), real)
+    load = replace(access, unsure=unsure, zero_outside=bool(stencil.sides)).load(tensor, point_at(kernel, stencil, offset), real)
 %>\
     const reals ${named(name, offset)} = ${load};
 % endfor

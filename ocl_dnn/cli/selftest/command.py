@@ -37,15 +37,17 @@ def selftest(
     print(*_setting(engine), sep="\n", flush=True)
     counts: Counter[tuple[str, str]] = Counter()
     faults: list[tuple[str, Outcome]] = []
-    calls = itertools.product(range(first, first + forms), range(variants))
-    with typer.progressbar(calls, forms * variants, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        for form, variant in bar:
+    with typer.progressbar(range(first, first + forms), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        for form in bar:
             name = names[(form + form // len(PRIMITIVES)) % len(names)]
-            for outcome in sweeps[name].outcomes(form, variant):
+            for outcome in sweeps[name].until_a_fault(form, variants):
                 counts[outcome.primitive, outcome.implementation] += 1
                 if outcome.fault:
                     options = f"--seed {seed} --size {size} --profile {name} --first {form} --forms 1"
-                    faults.append((f"{options} --variants {variant + 1}", outcome))
+                    faults.append((f"{options} --variants {variants}", outcome))
+            if faults and not _answers(engine):
+                print(f"The device stopped answering in form {form}.")
+                break
     for primitive, group in itertools.groupby(sorted(counts.items()), lambda item: item[0][0]):
         print(f"{primitive + ':':18}{', '.join(f'{count} {name}' for (_, name), count in group)}")
     for options, outcome in faults[:_MAX_SHOWN]:
@@ -54,6 +56,13 @@ def selftest(
     print(f"\n{counts.total()} cases, {len(faults)} failed")
     if faults:
         raise typer.Exit(1)
+
+
+def _answers(engine: dnn.Engine) -> bool:
+    try:
+        return dnn.asarray([1], engine=engine).item() == 1
+    except dnn.DeviceError:
+        return False
 
 
 def _setting(engine: dnn.Engine) -> list[str]:

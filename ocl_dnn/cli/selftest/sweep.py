@@ -63,6 +63,13 @@ class Sweep:
             return problem, found
         raise refusals.error()
 
+    def until_a_fault(self, form: int, variants: int) -> Iterator[Outcome]:
+        """Further variants would only show the same one."""
+        for variant in range(variants):
+            yield from (outcomes := list(self.outcomes(form, variant)))
+            if any(outcome.fault for outcome in outcomes):
+                return
+
     def outcomes(self, form: int, variant: int = 0) -> Iterator[Outcome]:
         """None for a call whose tensors the device cannot hold."""
         engine, contents = self.engine, Contents()
