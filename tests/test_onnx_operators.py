@@ -9,7 +9,14 @@ from benchmarks.onnx_cases import node_cases, outcome
 from ocl_dnn.onnx import Session
 
 SAMPLE = [
-    *("averagepool_2d_same_lower", "center_crop_pad_crop_and_pad", "convtranspose_output_shape", "if", "lrn"),
+    *(
+        "averagepool_2d_same_lower",
+        "center_crop_pad_crop_and_pad",
+        "convtranspose_output_shape",
+        "if",
+        "lrn",
+        "hannwindow",
+    ),
     *("einsum_batch_diagonal", "gathernd_example_int32_batch_dim1", "scan9_sum", "scatternd_add"),
     "logsoftmax_small_log_probability_float32_axis_1_expanded",
 ]

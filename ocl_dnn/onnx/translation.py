@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.inliner
 
 from ..api.tensor import Tensor
 from ..core import dtypes
 from ..core.errors import Error, InvalidArgument
-from . import calls, precision
+from . import calls, functions, precision
 from .calls import Value
 from .context import Context
 from .graph import SEEDS, Graph, Node
-from .loading import parse
 from .operators import OPERATORS
 
 Scope = MutableMapping[str, Value]
@@ -37,7 +35,7 @@ class Translation:
         try:
             results = self._direct(node, inputs, scope) if node.operator in OPERATORS else NotImplemented
             if results is NotImplemented:
-                results = self._expanded(node, scope)
+                results = self._expanded(node, inputs, scope)
             results = results if isinstance(results, list | tuple) else [results]
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
@@ -63,23 +61,17 @@ class Translation:
         )
         return OPERATORS[node.operator].function(context, *inputs, **node.attributes)
 
-    def _expanded(self, node: Node, scope: Scope) -> list[Value]:
-        """Through the function that defines the operator, which onnx writes for the inputs at hand."""
-        assert node.proto
-        names = [name for name in dict.fromkeys(node.inputs) if name]
-        infos = [self._info(name, scope[name]) for name in names]
-        opsets = [onnx.helper.make_opsetid(*entry) for entry in node.opsets.items()]
-        model = onnx.helper.make_model(onnx.helper.make_graph([node.proto], "call", infos, []), opset_imports=opsets)
-        chosen = [(node.proto.domain, node.proto.op_type)]
-        body = onnx.inliner.inline_selected_functions(model, chosen, inline_schema_functions=True)
+    def _expanded(self, node: Node, inputs: list[Value], scope: Scope) -> list[Value]:
         inner: Scope = ChainMap({"": None}, scope)
-        for step in parse(body).graph.nodes:
+        for step in functions.body(node, [self._type(value) for value in inputs]):
             self.translate(step, inner)
         return [inner[name] for name in node.outputs]
 
-    def _info(self, name: str, value: Value) -> onnx.ValueInfoProto:
+    def _type(self, value: Value) -> onnx.TypeProto:
+        if value is None:
+            return onnx.TypeProto()
         dtype = dtypes.F32 if self._is_half and value.dtype == dtypes.F16 else value.dtype
-        return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(dtype), value.shape)
+        return onnx.helper.make_tensor_type_proto(onnx.helper.np_dtype_to_tensor_dtype(dtype), value.shape)
 
     def _run(self, scope: Scope, graph: Graph, inputs: Sequence[Value]) -> list[Value]:
         inner = ChainMap({**graph.constants, **dict(zip(graph.inputs, inputs, strict=True))}, scope)
