@@ -1,6 +1,7 @@
 """The nodes that an operator stands for, where ONNX defines it as a function of others."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import onnx
 import onnx.inliner
@@ -15,7 +16,7 @@ def body(node: Node, types: Sequence[onnx.TypeProto]) -> tuple[Node, ...]:
     assert node.proto
     call = onnx.NodeProto.FromString(node.proto.SerializeToString())
     opset = node.opsets[call.domain]
-    schema = onnx.defs.get_schema(call.op_type, opset, call.domain)
+    schema: Any = onnx.defs.get_schema(call.op_type, opset, call.domain)  # its stub lacks the methods below
     defaults = (entry.default_value for name, entry in schema.attributes.items() if name not in node.attributes)
     call.attribute.extend(default for default in defaults if default.name)
 
