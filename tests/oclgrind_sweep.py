@@ -12,6 +12,9 @@ from ocl_dnn.cli.selftest.memory import Contents
 from ocl_dnn.cli.selftest.profiles import profiled
 from ocl_dnn.cli.selftest.sweep import PRIMITIVES, Sweep
 from ocl_dnn.codegen import kernel
+from ocl_dnn.primitives.rnn import persistent, time_loop
+from ocl_dnn.primitives.rnn.tall_teams import TallTeam
+from ocl_dnn.primitives.rnn.team_choice import candidates
 
 FORMS = 10 * len(PRIMITIVES)
 
@@ -38,24 +41,40 @@ def unusual_calls():
     dnn.attention(keys[:, :, :1], keys, keys).numpy()
 
 
-def main(profile, units):
-    """Prints what was covered and what failed. Oclgrind miscomputes some vectors, so the values do not count."""
-    engine = profiled(dnn.default_engine(), profile).pretending(compute_units=units)
-    sweep, candidates = Sweep(engine, size=150, has_bands=False), []
+def random_calls(profile):
+    """With one compute unit, no work-group waits for another, which Oclgrind would take for a race."""
+    engine = profiled(dnn.default_engine(), profile).pretending(compute_units=1)
+    sweep, offers, covered = Sweep(engine, size=150, has_bands=False), [], set()
     for form in range(FORMS):
+        if PRIMITIVES[form % len(PRIMITIVES)] == "rnn":
+            continue  # the backward pass runs it too
         job = sweep.job(form, 0, Contents())
         templates, (problem, plans) = reached(lambda job=job: sweep.plans(job))
-        names = {f"{type(problem).__name__} {name}" for name, _ in plans}
-        candidates.append((work(problem, plans), form, templates | names))
-    covered, faults = set(), []
-    for _, form, features in sorted(candidates):
+        kind = type(problem).__name__
+        offers.append((work(problem, plans), form, templates | {f"{kind} {name}" for name, _ in plans}))
+    for _, form, features in sorted(offers):
         if not features <= covered:
             covered |= features
-            faults += [(form, *outcome) for outcome in sweep.outcomes(form) if "off by" not in outcome.fault != ""]
-    with profiled(dnn.default_engine(), profile).pretending(compute_units=4):
-        covered |= reached(unusual_calls)[0]
-    print(json.dumps({"covered": sorted(covered), "faults": faults}))
+            # Oclgrind miscomputes some vectors, so the values do not count.
+            faults = [outcome for outcome in sweep.outcomes(form) if outcome.fault and "off by" not in outcome.fault]
+            assert not faults, (form, faults)
+    with engine.pretending(compute_units=4):
+        return covered | reached(unusual_calls)[0]
+
+
+def teams():
+    """Persistent loops over several work-groups, which Oclgrind runs in turn, and so through the rescue."""
+    engine = profiled(dnn.default_engine(), "twins").pretending(compute_units=4, max_group_size=128, item_registers=256)
+    x, weights = np.ones((2, 9, 4), np.float16), random_weights("vanilla", 4, 32, dtype=np.float16)
+    for is_tall in False, True:
+
+        def best_team(recurrence, is_tall=is_tall):
+            return next(t for t in candidates(recurrence) if t.members > 1 and isinstance(t, TallTeam) == is_tall)
+
+        time_loop._planned.cache_clear()
+        with engine.pretending(), patch.object(persistent, "best_team", best_team):
+            dnn.rnn(x, weights).y.numpy()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    print(json.dumps(sorted(reached(teams)[0] if sys.argv[1] == "teams" else random_calls(sys.argv[1]))))

@@ -12,13 +12,14 @@ PREAMBLE = "import numpy as np, ocl_dnn as dnn\n"
 _PATIENCE = 300  # seconds; only a hang takes that long
 
 
-def start(*arguments, cwd=None, **variables):
-    """A variable that is None is removed from the environment."""
+def start(*arguments, cwd=None, under=(), **variables):
+    """`under` is a command that runs Python. A variable that is None is removed from the environment."""
     path = [str(Path(ocl_dnn.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(path), **variables}
     environment = {name: str(value) for name, value in variables.items() if value is not None}
     pipe = subprocess.PIPE
-    return subprocess.Popen([sys.executable, *arguments], cwd=cwd, env=environment, stdout=pipe, stderr=pipe, text=True)
+    command = [*under, sys.executable, *arguments]
+    return subprocess.Popen(command, cwd=cwd, env=environment, stdout=pipe, stderr=pipe, text=True)
 
 
 def output(process, status=0):

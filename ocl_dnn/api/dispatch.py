@@ -117,6 +117,8 @@ def submit(problem: Problem, operands: list[Any], engine: Engine, outputs: list[
 
 def prepare(problem: Problem, engine: Engine, only: str | None = None) -> Executable:
     """Build the first implementation that accepts the problem, or the one named."""
+    for _, nbytes in problem.output_sizes:
+        engine.pool.check_size(nbytes)
     refusals = Refusals(problem)
     failure = None
     for name, plan in plans(problem, engine.abilities, refusals, only):

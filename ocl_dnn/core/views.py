@@ -18,7 +18,7 @@ def transposed(desc: TensorDesc, axes: Sequence[int] | None) -> TensorDesc:
     rank = len(desc.shape)
     try:
         dims = tuple(reversed(range(rank))) if axes is None else normalize_axis_tuple(axes, rank)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         dims = None
     if dims is None or len(dims) != rank:
         raise InvalidArgument(f"axes {axes} are not a permutation of the {rank} dims")

@@ -14,6 +14,7 @@ from ..core.errors import InvalidArgument, Unsupported
 from ..core.layout import MAX_RANK
 from .graph import SEEDS, Graph, Node, ValueInfo, dtype_of
 from .idioms import with_log_softmax
+from .limits import check_file_size, check_structure
 from .operators import EXPANDED, OPERATORS
 
 OLDEST_OPSET, NEWEST_OPSET = 9, 29
@@ -35,10 +36,11 @@ def load(source: Any) -> Model:
         proto = _proto(source)
         if not proto.graph.output or not proto.opset_import:
             raise ValueError("it has no outputs or no opset")
+        check_structure(proto)
         return parse(onnx.inliner.inline_local_functions(proto) if proto.functions else proto)
     except OSError as error:
         raise InvalidArgument(f"cannot read {name}: {error}") from error
-    except (DecodeError, onnx.checker.ValidationError, ValueError) as error:
+    except (DecodeError, onnx.checker.ValidationError, ValueError, TypeError) as error:
         raise InvalidArgument(f"{name} is damaged, or is no ONNX model: {error}") from error
 
 
@@ -48,6 +50,8 @@ def parse(proto: onnx.ModelProto) -> Model:
     inputs, outputs = parser.infos(proto.graph.input), parser.infos(proto.graph.output)
     if parser.refusals:
         raise Unsupported(f"the model needs what ocl_dnn does not support: {'; '.join(sorted(parser.refusals))}")
+    if "" in outputs:
+        raise ValueError("an output has no name")
     if undefined := graph.captures - {SEEDS}:
         raise ValueError(f"{min(undefined)!r} is used before any input, initializer or node gives it")
     return Model(graph, inputs, outputs)
@@ -56,6 +60,7 @@ def parse(proto: onnx.ModelProto) -> Model:
 def _proto(source: Any) -> onnx.ModelProto:
     if isinstance(source, onnx.ModelProto):
         return source
+    check_file_size(len(source) if isinstance(source, bytes) else os.path.getsize(source))
     return onnx.load_model_from_string(source) if isinstance(source, bytes) else onnx.load(source, format="protobuf")
 
 

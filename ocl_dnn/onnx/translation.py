@@ -17,6 +17,7 @@ from . import calls, functions, precision
 from .calls import Value
 from .context import Context
 from .graph import SEEDS, Graph, Node
+from .limits import check_node_count
 from .operators import OPERATORS
 
 Scope = MutableMapping[str, Value]
@@ -28,9 +29,11 @@ class Translation:
     def __init__(self, place: int, answers: Iterable[np.ndarray], is_half: bool) -> None:
         self._answers, self._is_half = iter(answers), is_half
         self._draws = zip(itertools.repeat(place), itertools.count())
+        self._nodes = itertools.count(1)
 
     def translate(self, node: Node, scope: Scope) -> None:
         """Add the node's outputs to the scope."""
+        check_node_count(next(self._nodes))
         inputs = [scope[name] if name else None for name in node.inputs]
         try:
             results = self._direct(node, inputs, scope) if node.operator in OPERATORS else NotImplemented
@@ -39,7 +42,7 @@ class Translation:
             results = results if isinstance(results, list | tuple) else [results]
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
-        except (ValueError, IndexError, ZeroDivisionError) as error:  # from NumPy or Python, on shapes and constants
+        except (ValueError, IndexError, ArithmeticError) as error:  # from NumPy or Python, on shapes and constants
             shapes = ", ".join(str(x.shape) for x in inputs if x is not None)
             raise InvalidArgument(f"{node} does not fit its inputs, of shapes {shapes}: {error}") from error
         if len(results) < len(names := _used(node.outputs)):

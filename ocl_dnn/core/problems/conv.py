@@ -7,13 +7,14 @@ import numpy as np
 
 from .. import checks, dtypes
 from ..desc import OperandDesc, TensorDesc
-from ..errors import InvalidArgument
+from ..errors import InvalidArgument, Unsupported
 from . import product
 from .base import Call, per_channel, required, takes
 from .sliding import MAX_REACH, Slide, slides, spatial_extents
 
 _INPUTS = "x", "w", "x_zero_point", "w_zero_point", "scale", "bias"
 _ONE_VALUE = (), (1,)
+_MAX_DILATED_PHASES = 256  # each is a launch
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def conv_transpose(
     extras = checks.integers("output_padding", output_padding, len(extents), 0, MAX_REACH)
     if any(extra >= max(slide.stride, slide.dilation) for slide, extra in zip(window, extras, strict=True)):
         raise InvalidArgument(f"output_padding is {output_padding!r}; it must be less than the stride or the dilation")
+    if np.prod([slide.stride for slide in window if slide.dilation > 1], dtype=object) > _MAX_DILATED_PHASES:
+        raise Unsupported(f"stride is {stride!r}; on dilated dims, the product must be at most {_MAX_DILATED_PHASES}")
     results = tuple(
         extra + (whole if isinstance(padding, str) else whole - s.stride + s.span - s.before - s.after)
         for whole, s, extra in zip(scaled, window, extras, strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...api.tensor import Tensor
 from ...core import checks, dtypes
+from ...core.desc import check_rank
 from ...core.errors import InvalidArgument, Unsupported
 from .. import calls
 from ..calls import Value
@@ -58,7 +59,8 @@ def transpose(node: Context, x: Value, *, perm: Sequence[int] | None = None) -> 
 
 @operator("Expand")
 def expand(node: Context, x: Value, shape: Value) -> Value:
-    return calls.broadcast(x, np.broadcast_shapes(x.shape, tuple(node.ints(shape))))
+    check_rank(wanted := tuple(node.ints(shape)))
+    return calls.broadcast(x, np.broadcast_shapes(x.shape, wanted))
 
 
 @operator("Tile")
