@@ -111,7 +111,7 @@ INLINE void emit_rows(const args_t *a, point_t corner, uint warp, const row_t *r
     const uint lane = lane_number(), is_odd = lane % 2;
     UNROLLED(r, 2) {
         const uint row = 16 * warp + lane / 4 + 8 * r;
-        const point_t at = at_column(at_row(a, corner, row), is_odd * 8 + (lane & 2) * 2);
+        const point_t at = at_column(at_row(a, corner, row), is_odd * 6 + lane % 4 * 2);
         float total = rows[r].total;
         UNROLLED(bit, 2) total += from_lane_xor(total, 1 << bit, exchange);
         reals quads[SUMS / 8];
