@@ -39,7 +39,8 @@ class Engine:
         if queue is None:
             chosen = default_device() if device is None else choose_device(device)
             with driver_call(f"open {chosen.name}"):
-                queue = cl.CommandQueue(cl.Context([chosen]))
+                context = cl.Context([chosen])  # Intel's runtime forgets a context that only its queue holds
+                queue = cl.CommandQueue(context)
         elif not isinstance(queue, cl.CommandQueue):
             raise InvalidArgument(f"queue is {queue!r}; it must be a pyopencl.CommandQueue")
         elif queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
