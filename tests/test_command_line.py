@@ -123,7 +123,7 @@ def test_source_prints_every_kernel_of_a_product(command):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("run conv 4x4", "the primitive is 'conv'; it must be one of batch_norm"),
+        ("run fft 4x4", "the primitive is 'fft'; it must be one of"),
         ("run lrn size=3", "lrn takes a shape or a .npy file for: x"),
         ("run lrn 4x4 4x4", "lrn takes a shape"),
         ("run batch_norm 4x4 4", "batch_norm takes a shape or a .npy file for: x, mean, var, scale, shift"),

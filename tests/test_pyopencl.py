@@ -28,7 +28,8 @@ def other_queue(queue):
 
 @pytest.fixture(scope="module")
 def foreign_queue():
-    return cl.CommandQueue(cl.Context([dnn.default_engine().device]))
+    context = cl.Context([dnn.default_engine().device])
+    yield cl.CommandQueue(context)
 
 
 @pytest.fixture(params=["eager", "compiled"])
