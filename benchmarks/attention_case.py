@@ -10,7 +10,7 @@ import numpy as np
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.job import make_job
-from ocl_dnn.cli.measure import ROUNDED_WEIGHTS_SLACK
+from ocl_dnn.reference.accuracy import ROUNDED_WEIGHTS_SLACK
 
 from .harness import GRAPH, OURS, Contender, Contest
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ocl_dnn.cli.measure import batch_timer, disagreement
+from ocl_dnn.cli.measure import batch_timer
+from ocl_dnn.reference.accuracy import disagreement
 
 OURS = "ocl_dnn"
 GRAPH = " graph"  # ends the name of a peer under CUDA graph replay

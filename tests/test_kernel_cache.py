@@ -67,8 +67,8 @@ def test_batch_sizes_share_programs(call):
 def test_the_key_holds_the_source_and_the_driver():
     assert [builds(), builds(), builds(SOURCE + "\n")] == [1, 0, 1]
     compiler = new_compiler()
-    assert compiler._device.driver_version in compiler._target
-    compiler._target = (*compiler._target, "a newer driver")
+    assert compiler._device.driver_version in compiler.target
+    compiler.target = (*compiler.target, "a newer driver")
     compiler.program("nothing", SOURCE)
     assert compiler.builds == 1
 

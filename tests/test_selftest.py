@@ -14,6 +14,7 @@ from ocl_dnn.cli.selftest.memory import Contents
 from ocl_dnn.cli.selftest.profiles import profiled
 from ocl_dnn.cli.selftest.sweep import PRIMITIVES, Sweep
 from ocl_dnn.codegen.kernel import Kernel
+from ocl_dnn.core.abilities import GUESSES
 
 PROFILES = ["native", "portable", "native", "small"] if ON_GPU else ["native", "small", "native", "twins"]
 SCRATCH = re.compile(r"local scratch_t scratch\[(\d+)\]")
@@ -38,7 +39,7 @@ def test_a_small_device_gets_a_plan_for_everything_and_within_its_limits(is_cpu)
     engine = profiled(dnn.default_engine(), "small").pretending(is_cpu=is_cpu, max_allocation=1 << 28)
     sweep, limits = Sweep(engine, seed=2), engine.abilities
     for form in range(5 * len(PRIMITIVES)):
-        problem, plans = sweep.plans(sweep.job(form, 0, Contents()))
+        problem, plans = sweep.plans(sweep.job(form, 0, Contents()), form % GUESSES)
         for kernel in (kernel for _, plan in plans for kernel in plan.kernels):
             code = re.sub(r"//.*|REAL\([^()]*\)", "", kernel.source)
             scalar, lanes = SCRATCH_TYPE.search(code).groups()

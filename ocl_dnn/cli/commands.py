@@ -3,6 +3,7 @@
 import logging
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import numpy as np
@@ -13,10 +14,12 @@ import ocl_dnn as dnn
 from ..api.dispatch import prepare
 from ..core import checks, dtypes
 from ..core.problems.base import Problem
+from ..graph.tuning import DEFAULT_SECONDS
 from ..primitives import IMPLEMENTATIONS, Refusals, plans
+from ..reference.accuracy import disagreement
 from ..runtime.devices import choose_device, read_abilities
 from .job import as_tuple, make_job
-from .measure import copy_rate, disagreement, operations, seconds_per_call
+from .measure import copy_rate, operations, seconds_per_call
 from .primitives import PRIMITIVES
 from .selftest.command import selftest
 
@@ -38,6 +41,12 @@ DstLayout = Annotated[str | None, typer.Option(help="The result's layout.")]
 Device = Annotated[str | None, typer.Option(help="An index from `ocl-dnn devices`, or part of a name.")]
 Portable = Annotated[bool, typer.Option("--portable", help="Use standard OpenCL C only.")]
 Implementation = Annotated[str | None, typer.Option(help="Use this implementation in place of the fastest.")]
+Model = Annotated[Path, typer.Argument(help="An .onnx file.")]
+Feeds = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME=VALUE...", help="An input's shape or .npy file, or a named dim's extent (else 1)."),
+]
+Precision = Annotated[str | None, typer.Option(help="float16 runs a float32 model in half precision.")]
 
 
 @app.callback()
@@ -75,6 +84,7 @@ def run(
     device: Device = None,
     portable: Portable = False,
     implementation: Implementation = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Time the candidates, and run the fastest.")] = False,
 ) -> None:
     """Run a primitive, check it against the NumPy reference, and time it."""
     with dnn.Engine(device, portable=portable) as engine:
@@ -92,7 +102,7 @@ def run(
             result = job.with_tensors(lambda tensor: tensor if tensor is out else next(given))()
             return result if out is None else as_tuple(result)[1:]
 
-        program = dnn.compile(call, *inputs, implementation=implementation)
+        program = dnn.compile(call, *inputs, implementation=implementation, tune=tune)
         results = as_tuple(program(*inputs)) if out is None else (out, *program(*inputs))
         error, allowed = max(
             (disagreement(np.asarray(got), want, problem, job.step) for got, want in zip(results, wanted, strict=True)),
@@ -142,24 +152,36 @@ def source(
 
 @app.command()
 def onnx(
-    model: Annotated[Path, typer.Argument(help="An .onnx file.")],
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="NAME=VALUE...", help="An input's shape or .npy file, or a named dim's extent (else 1)."
-        ),
-    ] = None,
-    precision: Annotated[str | None, typer.Option(help="float16 runs a float32 model in half precision.")] = None,
+    model: Model,
+    words: Feeds = None,
+    precision: Precision = None,
     profile: Annotated[bool, typer.Option(help="List each kernel with its time.")] = True,
     device: Device = None,
     portable: Portable = False,
 ) -> None:
     """Run an ONNX model, time it, and profile its kernels."""
+    _models().run_model(model, words or [], dnn.Engine(device, portable=portable), precision, profile)
+
+
+@app.command()
+def tune(
+    model: Model,
+    words: Feeds = None,
+    precision: Precision = None,
+    seconds: Annotated[float, typer.Option(help="How long the search may take.")] = DEFAULT_SECONDS,
+    device: Device = None,
+    portable: Portable = False,
+) -> None:
+    """Find an ONNX model's fastest kernels, and keep them for Session(..., tune=True)."""
+    _models().tune_model(model, words or [], dnn.Engine(device, portable=portable), precision, seconds)
+
+
+def _models() -> ModuleType:
     try:
-        from .models import run_model
+        from . import models
     except ModuleNotFoundError as error:
         sys.exit(f"error: {error}; install the extra, as in: pip install '.[onnx]'")
-    run_model(model, words or [], dnn.Engine(device, portable=portable), precision, profile)
+    return models
 
 
 app.command()(selftest)

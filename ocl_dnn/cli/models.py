@@ -1,8 +1,9 @@
-"""Running, timing and profiling an ONNX model."""
+"""Running, timing, profiling and tuning an ONNX model."""
 
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +22,8 @@ from .measure import seconds_per_call
 
 
 def run_model(path: Path, words: Sequence[str], engine: Engine, precision: str | None, profile: bool) -> None:
-    start, console = time.perf_counter(), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("compiling", total=None)
-        session = Session(
-            path,
-            engine=engine,
-            precision=precision,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
-        feeds = _feeds(session.get_inputs(), words, engine)
-        results = session.run(None, feeds)
+    start = time.perf_counter()
+    session, feeds, results = _first_run(path, words, engine, precision, 0)
     loading = time.perf_counter() - start
     print(f"device:     {engine.device.name}")
     for name, x in feeds.items():
@@ -48,6 +40,31 @@ def run_model(path: Path, words: Sequence[str], engine: Engine, precision: str |
         print(f"{label} {1e3 * seconds_per_call(call, engine.finish):.3f} ms")
     if profile:
         print(session.profile(resident))
+
+
+def tune_model(path: Path, words: Sequence[str], engine: Engine, precision: str | None, seconds: float) -> None:
+    print(f"device:  {engine.device.name}")
+    for label, budget in ("untuned:", 0), ("tuned:  ", seconds):
+        session, feeds, _ = _first_run(path, words, engine, precision, budget)
+        resident = {name: asarray(x, engine=engine) for name, x in feeds.items()}
+        print(f"{label} {1e3 * seconds_per_call(partial(session.run_on_device, None, resident), engine.finish):.3f} ms")
+
+
+def _first_run(
+    path: Path, words: Sequence[str], engine: Engine, precision: str | None, tune: float
+) -> tuple[Session, dict[str, np.ndarray], list[np.ndarray]]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("tuning" if tune else "compiling", total=None)
+        session = Session(
+            path,
+            engine=engine,
+            precision=precision,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+            tune=tune,
+        )
+        feeds = _feeds(session.get_inputs(), words, engine)
+        return session, feeds, session.run(None, feeds)
 
 
 def _feeds(inputs: Sequence[ValueInfo], words: Sequence[str], engine: Engine) -> dict[str, np.ndarray]:

@@ -1,7 +1,12 @@
 """What a planner may know about a device."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
+T = TypeVar("T")
+
+GUESSES = 6  # how many of a planner's candidates are ever tried
 HOPPER_LOCAL_BYTES = 226 << 10  # what PTX can declare there
 
 
@@ -20,6 +25,11 @@ class Abilities:
     nvidia_sm: int = 0  # 90 for Hopper; 0 where the NVIDIA code paths are off: other vendors, before sm_80, portable
     emulate_ptx: bool = False  # run those paths through the portable twins of their instructions
     portable: bool = False  # standard OpenCL C only
+    guess: int = 0  # which of its candidates a planner takes, from the likeliest on; the tuner tries the others
+
+    def pick(self, ranked: Iterable[T]) -> T:
+        """The candidate that `guess` names, or the last."""
+        return list(ranked)[: self.guess + 1][-1]
 
     @property
     def inline_ptx(self) -> bool:

@@ -1,7 +1,7 @@
 """A plan: the kernels and temporaries that solve a problem on one device. It is plain data."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -61,6 +61,16 @@ class Plan:
             for name in kernel.writes
             if len(kernel.writes) == writers[name] == 1 and name in self.temporaries and not kernel.loop
         }
+
+    def parted(self, constants: Set[str]) -> tuple["Plan", "Plan"]:
+        """The kernels that make a temporary of the constants alone, or of what such kernels made; and the others."""
+        known, once, packings = set(constants), set(), self.packings()
+        for place, kernel in enumerate(self.kernels):
+            if place in packings and kernel.operands - kernel.writes <= known:
+                known |= kernel.writes
+                once.add(place)
+        rest = tuple(kernel for place, kernel in enumerate(self.kernels) if place not in once)
+        return Plan(tuple(self.kernels[place] for place in sorted(once))), replace(self, kernels=rest)
 
     def looped(self, loop: Loop) -> "Plan":
         return replace(self, kernels=tuple(replace(kernel, loop=loop) for kernel in self.kernels))

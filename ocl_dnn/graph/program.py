@@ -21,6 +21,7 @@ from .profile import Profile, Timing
 from .recording import record, with_snapshots
 from .replay import MISMATCH, Kernel, Replay, signature
 from .schedule import Schedule
+from .tuning import tuning_seconds
 from .workspace import Workspace
 
 MAX_RECORDINGS = 32
@@ -37,10 +38,12 @@ class Program:
         progress: Progress | None,
         share: "Program | None",
         rewrite: bool,
+        tuning_seconds: float,
     ) -> None:
         self.engine = engine_of(examples)
         self._fn, self._arity, self._implementation = fn, len(examples), implementation
         self._progress, self._rewrites = progress, rewrite and not implementation
+        self._tuning_seconds = tuning_seconds
         if share and share.engine is not self.engine:
             raise InvalidArgument(f"share was compiled for another engine than {self.engine}")
         self._constants: Constants = share._constants if share else Constants(self.engine)
@@ -105,6 +108,7 @@ class Program:
             constants,
             self._implementation,
             self._progress,
+            self._tuning_seconds,
         )
         return Replay(graph, schedule, engine, constants, self._workspace)
 
@@ -116,6 +120,7 @@ def compile(
     progress: Progress | None = None,
     share: Program | None = None,
     rewrite: bool = True,
+    tune: bool | float = False,
 ) -> Program:
     """Record `fn(*examples)`, build its kernels and bind their arguments. Nothing is written while recording.
 
@@ -123,6 +128,7 @@ def compile(
     `progress(done, total)` is called as the kernels of each recording are built.
     `share` is a program with which to share constants, packed weights and the memory of intermediates.
     With `rewrite=False`, or with an `implementation`, each call keeps its own kernels.
+    `tune` times each call's candidates for up to a minute, or so many seconds, and remembers the fastest.
     """
     if not callable(fn):
         raise InvalidArgument(f"fn is {fn!r}; it must be callable")
@@ -132,4 +138,6 @@ def compile(
         raise InvalidArgument(f"progress is {progress!r}; it must be a function of (done, total)")
     if share is not None and not isinstance(share, Program):
         raise InvalidArgument(f"share is {share!r}; it must be a program that compile() returned")
-    return Program(fn, examples, implementation, progress, share, checks.flag("rewrite", rewrite))
+    if (seconds := tuning_seconds(tune)) and implementation:
+        raise InvalidArgument("tune chooses the implementations, so it cannot go with implementation=")
+    return Program(fn, examples, implementation, progress, share, checks.flag("rewrite", rewrite), seconds)

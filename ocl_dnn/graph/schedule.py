@@ -12,6 +12,8 @@ from ..runtime.memory import Storage, View
 from .building import Progress, build
 from .constants import Constants
 from .model import Constant, Graph, Node, Placeholder, is_snapshot
+from .trials import Call
+from .tuning import tuned
 
 
 @dataclass
@@ -38,7 +40,13 @@ class Schedule:
     """`jobs` is what a call does, and `memory` holds the constants that they read."""
 
     def __init__(
-        self, graph: Graph, engine: Engine, constants: Constants, implementation: str | None, progress: Progress | None
+        self,
+        graph: Graph,
+        engine: Engine,
+        constants: Constants,
+        implementation: str | None,
+        progress: Progress | None,
+        tuning_seconds: float,
     ) -> None:
         self._engine, self._constants = engine, constants
         self._keys: dict[Storage, bytes] = {}  # of the constants that kernels make
@@ -49,13 +57,14 @@ class Schedule:
                 for name in node.problem.outputs:
                     self._name(node.operands[name], (node.problem.key, name), self._given(node))
         # What is constant only steers the choice of an implementation, so it must not overrule the caller's.
-        problems = [
-            node.problem
-            if implementation
-            else node.problem.with_constants({name for name, x in node.reads.items() if self._key(x.storage)})
-            for node in graph.nodes
-        ]
+        fixed = {node: {name for name, x in node.reads.items() if self._key(x.storage)} for node in graph.nodes}
+        problems = [node.problem if implementation else node.problem.with_constants(fixed[node]) for node in fixed]
         executables = build(problems, engine, implementation, progress)
+        if tuning_seconds:
+            places = [place for place, node in enumerate(graph.nodes) if node not in graph.folded]
+            calls = [Call(problems[p], graph.nodes[p], fixed[graph.nodes[p]], executables[p]) for p in places]
+            for place, executable in zip(places, tuned(calls, engine, tuning_seconds, progress), strict=True):
+                executables[place] = executable
         with engine.lock:
             for node, executable in zip(graph.nodes, executables, strict=True):
                 self._add(node, executable, node in graph.folded)

@@ -16,6 +16,7 @@ from ..core import checks
 from ..core.errors import InvalidArgument
 from ..graph.profile import Profile, Timing
 from ..graph.program import MAX_RECORDINGS, Program, compile
+from ..graph.tuning import tuning_seconds
 from ..runtime.engine import Engine, default_engine
 from .feeds import checked_feeds
 from .graph import SEEDS, ValueInfo
@@ -28,7 +29,7 @@ class Session:
 
     `path_or_model` is a path, a file's bytes or a ModelProto. `precision="float16"` runs a float32 model in half
     precision. Kernels are built at the first run with each set of input shapes, which reports to `progress` as
-    `compile` does.
+    `compile` does. `tune` is `compile`'s too.
     """
 
     def __init__(
@@ -38,10 +39,12 @@ class Session:
         engine: Engine | None = None,
         precision: str | None = None,
         progress: Callable[[int, int], None] | None = None,
+        tune: bool | float = False,
     ) -> None:
         if engine is not None and not isinstance(engine, Engine):
             raise InvalidArgument(f"engine is {engine!r}; it must be an ocl_dnn.Engine")
         self._is_half = precision is not None and bool(checks.choice("precision", precision, ("float16",)))
+        self._tuning_seconds = tuning_seconds(tune)
         self._model, self._progress = load(path_or_model), progress
         self.engine = engine or default_engine()
         self.programs: list[Program] = []  # those of the latest run: one, and another after each split
@@ -109,7 +112,9 @@ class Session:
 
     def _compile(self, fn: Callable[..., Any], *examples: Tensor) -> Program:
         with self.engine:
-            program = compile(fn, *examples, progress=self._progress, share=self._first_program)
+            program = compile(
+                fn, *examples, progress=self._progress, share=self._first_program, tune=self._tuning_seconds
+            )
         self._first_program = self._first_program or program
         return program
 

@@ -25,7 +25,7 @@ _MAX_BUILDERS = 8
 class Compiler:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
         self._context, self._device = context, device
-        self._target = (device.platform.version, device.name, device.version, device.driver_version, _OPTIONS)
+        self.target = (device.platform.version, device.name, device.version, device.driver_version, _OPTIONS)
         self._programs: LRUCache[str, cl.Program] = LRUCache(512)
         self._lock = threading.Lock()
         # One per source in progress, so that threads build different sources at once, and each source once.
@@ -34,7 +34,7 @@ class Compiler:
         self.builds = 0  # programs compiled from source
 
     def program(self, name: str, source: str) -> cl.Program:
-        key = cache.cache_key(source, *self._target)
+        key = cache.cache_key(source, *self.target)
         with self._lock:
             source_lock = self._source_locks.setdefault(key, threading.RLock())
         with source_lock:
@@ -51,7 +51,7 @@ class Compiler:
         """Meanwhile, threads build at once even with PoCL, which has one lock for all builds of a process."""
         others = min(self._device.max_compute_units, _MAX_BUILDERS) - 1
         is_needed = "Portable Computing Language" in self._device.platform.name and not getattr(sys, "frozen", False)
-        builders = self._builders = Builders(self._target, others) if is_needed else None
+        builders = self._builders = Builders(self.target, others) if is_needed else None
         try:
             yield
         finally:

@@ -11,12 +11,13 @@ import numpy as np
 import ocl_dnn as dnn
 
 from ...core import dtypes
+from ...core.abilities import GUESSES
 from ...core.plan import Plan
 from ...core.problems.base import Problem
 from ...primitives import Refusals, plans
+from ...reference.accuracy import disagreement
 from ...runtime.launch import Executable
 from ..job import Job, RnnJob, as_tuple
-from ..measure import disagreement
 from .calls import CALLS
 from .draw import DTYPES, FLOATS, Draw
 from .memory import Contents, GuardedPool
@@ -55,11 +56,11 @@ class Sweep:
                 arguments |= {"training": True, "diff_y": draw.tensor(y.shape, y.dtype)}
             return RnnJob(primitive, arguments)
 
-    def plans(self, job: Job) -> tuple[Problem, list[tuple[str, Plan]]]:
+    def plans(self, job: Job, guess: int = 0) -> tuple[Problem, list[tuple[str, Plan]]]:
         with self.engine:
             problem = job.problem()
         refusals = Refusals(problem)
-        if found := list(plans(problem, self.engine.abilities, refusals, None)):
+        if found := list(plans(problem, replace(self.engine.abilities, guess=guess), refusals, None)):
             return problem, found
         raise refusals.error()
 
@@ -77,7 +78,8 @@ class Sweep:
         engine.pool = pool = GuardedPool(engine, self.has_bands)
         try:
             job = self.job(form, variant, contents)
-            problem, offered = self.plans(job)
+            cycle, is_tuned = divmod(form // len(PRIMITIVES), 2)  # every other one takes a tuner's candidates
+            problem, offered = self.plans(job, is_tuned * (1 + cycle % (GUESSES - 1)))
             wanted = as_tuple(job.with_tensors(contents.values)(dnn.reference))
             for name, plan in offered:
                 outcome = outcome._replace(implementation=name, problem=str(problem))

@@ -58,7 +58,7 @@ def plan(problem: Attention, device: Abilities) -> Plan:
     if not device.is_hopper:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
     preparation, problem, names = tensor_cores.prepared(problem, device)
-    tile, grid = min(_choices(problem, device), key=lambda choice: _time(device, *choice))
+    tile, grid = device.pick(sorted(_choices(problem, device), key=lambda choice: _time(device, *choice)))
     groups, files = min(grid.tiles, device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     maps = dense_desc((3 * groups * _TENSOR_MAP_BYTES,), dtypes.U8)
     items = 128 * (tile.warpgroups + 1)

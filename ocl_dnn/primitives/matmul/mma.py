@@ -46,12 +46,15 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
         raise Unsupported("the work-groups or the local memory are too small")
     preparation, gemm = tensor_cores.prepared(gemm, device, align=tensor_cores.pays_to_align(gemm))
     depth = _DEPTH_BYTES // gemm.sides[0].dtype.itemsize
-    for tile in fitting:
-        grid = Grid(tile.rows, tile.columns, depth)
-        # A tile with fewer work-items only makes each of them load more.
-        if 2 * gemm.rows > tile.rows and (grid.tiles(gemm) >= device.compute_units or tile.rows <= 64):
-            break
-    grid = grid.filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
+    grids = {tile: Grid(tile.rows, tile.columns, depth) for tile in fitting}
+    # A tile with fewer work-items only makes each of them load more.
+    worthwhile = (
+        tile
+        for tile, grid in grids.items()
+        if 2 * gemm.rows > tile.rows and (grid.tiles(gemm) >= device.compute_units or tile.rows <= 64)
+    )
+    tile = device.pick(dict.fromkeys([next(worthwhile, fitting[-1]), *fitting]))
+    grid = grids[tile].filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
     scratch = "uchar", tile.local_bytes(device)
     return preparation + launch(
         gemm, device, "mma", grid, tile.items, files=["tensor_cores.cl"], scratch=scratch, tile=tile

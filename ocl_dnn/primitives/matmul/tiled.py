@@ -23,6 +23,10 @@ class Tile(NamedTuple):
         return self.rows // self.item_rows * self.columns // self.item_columns
 
     @property
+    def grid(self) -> Grid:
+        return Grid(self.rows, self.columns, self.depth)
+
+    @property
     def slice_size(self) -> int:
         """Lines are padded by a vector, against bank conflicts."""
         return self.depth * (self.rows + self.columns + 8)
@@ -54,16 +58,15 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     fitting = [tile for tile in TILES if tile.fits(device, gemm.accumulator.itemsize)]
     if not fitting:
         raise Unsupported("the local memory is too small")
-    for tile in fitting:
-        grid = Grid(tile.rows, tile.columns, tile.depth)
-        if tile.rows <= _SMALLEST_WORTHWHILE or _pays(tile, grid, gemm, device):
-            break
+    worthwhile = (tile for tile in fitting if tile.rows <= _SMALLEST_WORTHWHILE or _pays(tile, gemm, device))
+    tile = device.pick(dict.fromkeys([next(worthwhile, fitting[-1]), *fitting[:-1]]))
+    grid = tile.grid
     grid = grid.filling(gemm, 4 * device.compute_units, _MIN_SHARE) if grid.tiles(gemm) < device.compute_units else grid
     return launch(gemm, device, "tiled", grid, tile.items, scratch=(gemm.sum_type(), 2 * tile.slice_size), tile=tile)
 
 
-def _pays(tile: Tile, grid: Grid, gemm: Gemm, device: Abilities) -> bool:
+def _pays(tile: Tile, gemm: Gemm, device: Abilities) -> bool:
     is_mostly_used = 2 * gemm.rows > tile.rows and 2 * gemm.columns > tile.columns
     is_deep_enough = tile.rows < TILES[0].rows or gemm.length >= _MIN_DEPTH_PER_ROW * tile.rows
     groups_per_unit = max(1.5, _MIN_ITEMS_PER_UNIT / tile.items)
-    return is_mostly_used and is_deep_enough and grid.tiles(gemm) >= groups_per_unit * device.compute_units
+    return is_mostly_used and is_deep_enough and tile.grid.tiles(gemm) >= groups_per_unit * device.compute_units

@@ -103,7 +103,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     preparation, gemm = tensor_cores.prepared(gemm, device, align=True)
     if any(len(side.batch_dims) > _MAX_BATCH_DIMS for side in gemm.sides):
         raise Unsupported(f"an operand has more than {_MAX_BATCH_DIMS} batch dims that do not merge")
-    tile, grid = min(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice))
+    tile, grid = device.pick(sorted(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice)))
     maps = dense_desc((2 * device.compute_units * _TENSOR_MAP_BYTES,), dtypes.U8)
     groups, files = min(grid.tiles(gemm), device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     product = launch(gemm, device, "wgmma", grid, tile.items, groups=groups, files=files, tile=tile, maps=maps)

@@ -22,9 +22,10 @@ _LAUNCHES_CYCLES, _MATMUL_RATE = 32000, 4000  # of `unfused`: per product, and a
 
 def best_team(recurrence: Recurrence) -> Team:
     network, device = recurrence.network, recurrence.device
-    team = min(candidates(recurrence), key=lambda team: team.cycles(), default=None)
-    if not team:
+    teams = sorted(candidates(recurrence), key=lambda team: team.cycles())
+    if not teams:
         raise Unsupported("the recurrent weights do not fit in the device's registers")
+    team = device.pick(teams)
     matrices = sum(product.matrix.desc.size for product in recurrence.products) * team.dtype.itemsize
     if team.passes > _MAX_SMALL_PASSES and matrices <= _SMALL_BYTES * network.directions:
         raise Unsupported("such small weights serve such a large batch better from the caches")

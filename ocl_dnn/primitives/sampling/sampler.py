@@ -20,6 +20,7 @@ from ...core.problems.sliding import Slide
 from .. import lanes
 
 _ROWS = 4  # vectors per work-item, which share coordinates and taps
+_OTHER_ROWS = 4, 2, 8, 1  # for the tuner
 _MAX_RUN_STRIDE = 4
 _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
@@ -82,7 +83,9 @@ class Sampler:
             rows = 1
         else:
             rows = _ROWS * (2 if not device.is_cpu and self.width * src.dtype.itemsize <= _NARROW_BYTES else 1)
-            rows = tile[across] = lanes.fitted(space, "dst", across, min(rows, max_rows or rows))
+            rows = min(rows, max_rows or rows)
+            rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
+            rows = tile[across] = lanes.fitted(space, "dst", across, rows)
         walk = Walk(tuple(memory_axes(space, tile)), math.prod(tile.values()), device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
