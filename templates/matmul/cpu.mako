@@ -14,8 +14,10 @@ ${loader.address(side)}
 #define DEPTH_BLOCK ${depth_block}
 
 // Adds `length` products to the sums of ${tile.rows} rows, in runs that lie side by side in lhs.
-INLINE void multiply(const args_t *a, point_t corner, index_t depth, int length, bool is_first, sums_t (*sums)[VECTORS]) {
+INLINE void multiply(const args_t *a, point_t corner, index_t depth, int length, bool is_first, int turn, sums_t (*sums)[VECTORS]) {
     global const sums_t *rhs = (global const sums_t *)rhs_address(a, corner, corner.COLUMN, depth);
+    // Each turn over this part of rhs fetches a share of the next, which is seldom in a cache yet.
+    global const sums_t *ahead = rhs + length * (VECTORS + turn % VECTORS);
 % for i, j in cells:
     sums_t sum${i}_${j} = is_first ? (sums_t)0 : sums[${i}][${j}];
 % endfor
@@ -26,6 +28,7 @@ INLINE void multiply(const args_t *a, point_t corner, index_t depth, int length,
 % endfor
 #pragma unroll 4
         for (long k = 0; k < run; k++, rhs += VECTORS) {
+            PREFETCH(ahead++);
 % for i, j in cells:
             sum${i}_${j} = MULTIPLY_ADD((sums_t)lhs${i}[k], rhs[${j}], sum${i}_${j});
 % endfor
@@ -46,7 +49,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     // A tile that is all padding has no panel.
     for (index_t depth = first; depth < end && corner.COLUMN < ${kernel.extent(gemm.column)}; depth += DEPTH_BLOCK)
         for (int row = 0; row < rows; row += ${tile.rows})
-            multiply(a, moved(corner, row, 0), depth, min(end - depth, (index_t)DEPTH_BLOCK), depth == first, sums + row);
+            multiply(a, moved(corner, row, 0), depth, min(end - depth, (index_t)DEPTH_BLOCK), depth == first, row / ${tile.rows}, sums + row);
 % if down:
 <% statements, columns = c.transposed(gemm.accumulator, [f"as_{c.c_type(gemm.accumulator, tile.lanes)}(sums[row + {i}][j])" for i in range(tile.lanes)], tile.lanes, "turned") %>\
     for (int j = 0; j < VECTORS; j++)

@@ -16,7 +16,6 @@ _MIN_TALL_BLOCKS = 4  # per core
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
 _MIN_SHARE = 2048  # of the depth, per split
 _AVX2_BYTES = 32
-BAND = 4
 
 
 class Tile(NamedTuple):
@@ -39,8 +38,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if lhs.dtype != dtype or not (lhs.is_plain and lhs.is_depth_major) or "lhs_zero_point" in gemm.operands:
         packing, gemm = packed(gemm, device, "lhs", dtype, depth_major=True, subtract=True)
         preparation += packing
-    grid = Grid(_TALL_BLOCK_TILES * tile.rows, panel, 1, band=BAND)
+    grid = Grid(_TALL_BLOCK_TILES * tile.rows, panel, 1)
     if grid.rows < gemm.rows or grid.tiles(gemm) < _MIN_TALL_BLOCKS * device.compute_units:
-        grid = Grid(_BLOCK_TILES * tile.rows, panel, 1, band=BAND).filling(gemm, device.compute_units, _MIN_SHARE)
+        grid = Grid(_BLOCK_TILES * tile.rows, panel, 1).filling(gemm, device.compute_units, _MIN_SHARE)
     depth_block = _PANEL_BYTES // (panel * dtype.itemsize)
     return preparation + launch(gemm, device, "cpu", grid, 1, tile=tile, depth_block=depth_block)
