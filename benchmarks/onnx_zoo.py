@@ -46,6 +46,21 @@ def _tokens(names: tuple[str, ...] = ("input_ids", "attention_mask", "token_type
     return dict(zip(names, (ids, mask.astype(np.int64), np.zeros_like(ids)), strict=False))
 
 
+def _sentences() -> Feeds:
+    """Real text: on random tokens, even onnxruntime's own optimisations move the quantised model by a tenth."""
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(_MINILM, "tokenizer.json"))
+    tokenizer.enable_padding(length=32)
+    texts = [
+        "Heavy rain closed the mountain road, so the bakery sold its rye bread to the stranded drivers.",
+        "Cats sleep.",
+    ]
+    ids = np.int64([encoding.ids for encoding in tokenizer.encode_batch(texts)])
+    return {"input_ids": ids, "attention_mask": np.int64(ids > 0), "token_type_ids": np.zeros_like(ids)}
+
+
 def _speech() -> Feeds:
     ids = np.array([[1, 0, *(code for phoneme in _PHONEMES for code in (phoneme, 0)), 2]])
     return {"input": ids, "input_lengths": np.array([ids.size]), "scales": np.float32([0, 1, 0])}
@@ -174,7 +189,7 @@ MODELS = {
     "mobilenet_v2": Model(_mobilenet, _images),
     "resnet50_qdq": Model(_quantized_resnet, _images, "class", (None,)),
     "minilm": Model(partial(_download, _MINILM, "onnx/model.onnx"), _tokens),
-    "minilm_quantized": Model(partial(_download, _MINILM, "onnx/model_quantized.onnx"), _tokens, "cosine", (None,)),
+    "minilm_quantized": Model(partial(_download, _MINILM, "onnx/model_quantized.onnx"), _sentences, "cosine", (None,)),
     "piper": Model(partial(_download, *_VOICE), _speech, precisions=(None,)),
     "bert": Model(partial(_transformers, "BertModel", "google-bert/bert-base-uncased", _tokens), _tokens),
     "vit": Model(partial(_transformers, "ViTForImageClassification", "google/vit-base-patch16-224", _images), _images),
