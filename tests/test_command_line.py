@@ -12,6 +12,7 @@ import ocl_dnn as dnn
 from ocl_dnn import cli
 from ocl_dnn.cli import commands, measure
 from ocl_dnn.cli.job import make_job
+from ocl_dnn.reference.accuracy import disagreement
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_run_fails_on_a_wrong_result(command, monkeypatch, dtype, error):
 def test_a_product_is_judged_by_the_precision_of_its_sums(words, dtype, expected):
     problem = make_job("matmul", ["4x4", *words], dst_dtype=dtype).problem()
     values = np.ones(1, problem.dst.dtype)
-    assert measure.disagreement(values, values, problem) == (0, expected)
+    assert disagreement(values, values, problem) == (0, expected)
 
 
 def test_the_bytes_moved_count_each_read_and_write_once():

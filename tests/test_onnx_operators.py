@@ -1,6 +1,7 @@
 """A sample of ONNX's node cases, and what those leave out. `python -m benchmarks.onnx_cases` runs them all."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx_support import agrees, model
 from support import ON_GPU, assert_close, random
@@ -18,8 +19,9 @@ SAMPLE = [
         "hannwindow",
     ),
     *("einsum_batch_diagonal", "gathernd_example_int32_batch_dim1", "scan9_sum", "scatternd_add"),
-    "logsoftmax_small_log_probability_float32_axis_1_expanded",
 ]
+if np.lib.NumpyVersion(onnx.__version__) >= "1.24.0":
+    SAMPLE += ["logsoftmax_small_log_probability_float32_axis_1_expanded"]
 if ON_GPU:
     SAMPLE += ["attention_3d_causal", "dynamicquantizelinear", "gemm_all_attributes", "top_k_smallest"]
 

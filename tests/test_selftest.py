@@ -62,6 +62,7 @@ class PaddedRelu(Sweep):
         ("dst[0] = 2;", "off by"),
         ("dst[6] = 1;", "dirty padding"),
         ("dst[8] = 0;", "memory after a buffer of 32 bytes"),
+        ("dst[-1] = 0;", "memory before a buffer of 32 bytes"),
         ("((global float *)src)[1] = 0;", "the input float32[1x5]"),
     ],
 )

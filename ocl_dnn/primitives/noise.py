@@ -13,7 +13,7 @@ def hashes(problem: RandomNormal, device: Abilities) -> Plan:
     """`counter` is never read: an offset into it is an element's row-major place."""
     sampler = Sampler({**problem.operands, "counter": dense_desc(problem.dst.shape, dtypes.U8)}, [], device)
     sampler.width = 1
-    return sampler.plan("normal", problem.chain, dtype=dtypes.F32, max_rows=1)
+    return sampler.plan("normal", problem.chain, dtype=problem.chain.real, max_rows=1)
 
 
 IMPLEMENTATIONS: Implementations = {"hashes": hashes}

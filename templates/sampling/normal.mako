@@ -10,11 +10,12 @@ INLINE ulong mixed(ulong bits) {
     return bits ^ bits >> 31;
 }
 
-INLINE float sample(const args_t *a, point_t at) {
+<% real = c.c_type(dtype) %>\
+INLINE ${real} sample(const args_t *a, point_t at) {
     const ulong draws = ${offset_macro(kernel, "counter")}(a, at) + 1;
     const ulong bits = mixed(mixed(${source.load("src", "at", S64)}) + draws * 0x9E3779B97F4A7C15UL);
-    const float radius = sqrt(-2 * log(((uint)(bits >> 40) + 1) * 0x1p-24f));
-    return radius * cospi((uint)(bits & 0xFFFFFF) * 0x1p-23f);
+    const ${real} radius = sqrt(-2 * log((${real})((uint)(bits >> 40) + 1) * 0x1p-24f));
+    return radius * cospi((${real})(uint)(bits & 0xFFFFFF) * 0x1p-23f);
 }
 
 ${body_sampling()}

@@ -33,20 +33,22 @@ class GuardedPool(Pool):
         super().__init__(engine.queue, engine.abilities.max_allocation)
         self._band = max(_GUARD_BYTES, engine.device.mem_base_addr_align // 8) * has_bands
         self._unit = _WORD_BYTES if engine.abilities.nvidia_sm else 1
-        self._wholes: list[tuple[cl.Buffer, int]] = []
+        self._buffers: list[tuple[cl.Buffer, cl.Buffer, int]] = []
 
     def allocate(self, nbytes: int) -> Storage:
+        """The band after it is part of the buffer, since a driver may keep a sub-buffer apart from its parent."""
         self.check_size(nbytes)
-        size = max(1, nbytes + -nbytes % self._unit)
-        poison = np.full(size + 2 * self._band, _POISON, np.uint8)
-        whole = cl.Buffer(self.queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=poison)
-        self._wholes.append((whole, nbytes))
-        return Storage(whole.get_sub_region(self._band, size) if self._band else whole)
+        size = max(1, nbytes + -nbytes % self._unit) + self._band
+        whole = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, self._band + size)
+        cl.enqueue_fill_buffer(self.queue, whole, np.uint8(_POISON), 0, whole.size)
+        own = whole.get_sub_region(self._band, size) if self._band else whole
+        self._buffers.append((whole, own, nbytes))
+        return Storage(own)
 
     def faults(self) -> Iterator[str]:
-        for whole, nbytes in self._wholes:
-            data = _bytes_of(self.queue, whole)
-            for side, band in ("before", data[: self._band]), ("after", data[self._band + nbytes :]):
+        for whole, own, nbytes in self._buffers:
+            bands = {"before": _bytes_of(self.queue, whole)[: self._band], "after": _bytes_of(self.queue, own)[nbytes:]}
+            for side, band in bands.items():
                 if (band != _POISON).any():
                     yield f"memory {side} a buffer of {nbytes} bytes was written"
 
