@@ -55,6 +55,17 @@ def test_casts_and_divisions_truncate_and_integers_wrap():
     agrees(proto, {"x": np.float32([7.9, -7.9, 1001, -601.5])})
 
 
+def test_a_written_out_log_softmax_keeps_the_logarithm_of_a_near_certainty():
+    proto = model("""(float[3] x) => (float[3] y) <int64[1] axes = {0}> {
+        powers = Exp(x)
+        total = ReduceSum(powers, axes)
+        logarithm = Log(total)
+        y = Sub(x, logarithm)
+    }""")
+    (y,) = Session(proto).run(None, {"x": [0, -18, -18]})
+    np.testing.assert_allclose(y, [-2 * np.exp(-18), -18, -18], 1e-5)
+
+
 def test_quantisation_rounds_before_it_adds_the_zero_point():
     proto = model("(float16[5] x) => (int8[5] y) { y = QuantizeLinear(x, s, z) }", 19, s=np.float16(1), z=np.int8(1))
     assert_close(Session(proto).run(None, {"x": [0.5, 1.5, 2.5, -0.5, 0.7]})[0], np.int8([1, 3, 3, 1, 2]))
