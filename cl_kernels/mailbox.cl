@@ -39,6 +39,12 @@ INLINE void send_ushort(global ushort *mail, ushort bits) {
 #endif
 }
 
+// For a place that several may fill. A latecomer may have read data that has been overwritten since, so the first wins.
+INLINE void send_first(global uint4 *mail, uint4 words) {
+    const uint values[4] = {words.x, words.y, words.z, words.w};
+    for (int i = 0; i < 4; i++) atomic_cmpxchg((global uint *)mail + i, ~0u, min(values[i], 0xFFFFFFFEu));
+}
+
 // Whether this holds for any work-item. The whole work-group must call it.
 INLINE bool any_in_group(bool holds, local uint *exchange) {
     uint any = holds;
@@ -59,5 +65,12 @@ INLINE void device_fence(void) {
     __asm__ volatile("fence.acq_rel.gpu;" ::: "memory");
 #else
     mem_fence(CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+
+// Into NVIDIA's L2 cache.
+INLINE void prefetch_line(global const void *address) {
+#if INLINE_PTX
+    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"((ulong)address));
 #endif
 }

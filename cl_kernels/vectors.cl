@@ -69,10 +69,3 @@ INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
 #else
 #define PREFETCH(address) prefetch((global const uchar *)(address), 1)
 #endif
-
-// Into NVIDIA's L2 cache.
-INLINE void prefetch_line(global const void *address) {
-#if INLINE_PTX
-    __asm__ volatile("prefetch.global.L2 [%0];" :: "l"((ulong)address));
-#endif
-}

@@ -1,18 +1,21 @@
 """Reduce, softmax and the norms. The shapes of one case mostly share their kernels, which are slow to build."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from ptx_support import HOPPER
-from support import assert_close, bfloat16, check, on, random
+from support import ON_GPU, assert_close, bfloat16, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
 from ocl_dnn.cli.job import make_job
 from ocl_dnn.codegen import kernel as builder
 from ocl_dnn.primitives import Refusals, plans
+from ocl_dnn.primitives.reduction import tiles
 
+ON_HOPPER = dnn.default_engine().abilities.is_hopper
 ALL = ["registers", "loops", "split"]
 
 
@@ -81,6 +84,33 @@ def test_group_norm_of_groups_that_straddle_blocks(engine):
 def test_group_norm_with_a_chain(engine):
     chain = [post.binary("add", random((6, 1))), post.eltwise("relu")]
     agrees("group_norm", random((3, 6, 300)) + 1e5, 2, random((6,)), post_ops=chain)
+
+
+@pytest.mark.skipif(ON_GPU and not ON_HOPPER, reason="a tile needs Hopper's local memory")
+@on("nvidia")
+def test_group_norm_in_tiles_that_mail_their_summaries(engine):
+    """A CPU runs few work-groups at once, so there they summarise the missing parts themselves."""
+    scale, chain = random((24,)), [post.eltwise("relu")]
+    with engine.pretending(compute_units=16):
+        for pixels in (671, 672, 673, 4001) if ON_GPU else (159, 160, 801):
+            x = dnn.asarray(random((3, 24, pixels)) + 100 * random((24, 1)) + 1e4, layout="nwc")
+            want = dnn.reference.group_norm(x, 4, scale, post_ops=chain)
+            in_place = functools.partial(dnn.group_norm, x, 4, scale, post_ops=chain, out=x)
+            program = dnn.compile(in_place, implementation="tiles")
+            program()
+            assert "tiles" in {kernel.implementation for kernel in program.kernels}
+            assert_close(x, want)
+
+
+@pytest.mark.skipif(not ON_HOPPER, reason="needs work-groups that really run at once")
+@pytest.mark.parametrize(("shape", "dtype"), [((9, 320, 33, 31), np.float16), ((2, 1280, 8, 8), bfloat16)])
+def test_group_norm_in_tiles_gives_the_same_bits_without_waiting(monkeypatch, shape, dtype):
+    x = dnn.asarray(random(shape, dtype), layout="nhwc")
+    check("group_norm", x, 32, post_ops=[post.binary("add", x)])
+    usual = dnn.group_norm(x, 32).numpy()
+    monkeypatch.setattr(tiles, "_PATIENCE", 0)
+    with dnn.default_engine().pretending():
+        np.testing.assert_array_equal(dnn.group_norm(x, 32).numpy(), usual)
 
 
 def test_batch_norm_makes_its_factor_once():
@@ -157,7 +187,7 @@ def test_softmax_in_place_past_32_bit_offsets():
         ("softmax", "64x32768", "registers"),
         ("softmax", "300x32772", "loops"),
         ("softmax", "2x1000000", "split"),
-        ("group_norm", "2x320x32x32:float16:nhwc groups=32", "split"),
+        ("group_norm", "2x320x32x32:float16:nhwc groups=32", "tiles"),
         ("pool", "2x8x7x7 alg=avg kernel=7", "whole"),
     ],
 )

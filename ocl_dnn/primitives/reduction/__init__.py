@@ -15,6 +15,7 @@ from ...core.problems.normalisation import Normalisation
 from ...core.problems.reduce import Reduce
 from .. import elementwise
 from ..choice import Implementations
+from . import tiles
 from .kernels import loops, registers, split
 from .task import Task, row_length
 
@@ -67,4 +68,9 @@ def _tensors(problem: Problem, rank: int, dst_dims: Sequence[int]) -> dict[str, 
 
 
 REDUCE: Implementations = {method.__name__: partial(_reduce, method) for method in (registers, loops, split)}
-NORMALISE: Implementations = {method.__name__: partial(_normalise, method) for method in (registers, loops, split)}
+NORMALISE: Implementations = {
+    "registers": partial(_normalise, registers),
+    "loops": partial(_normalise, loops),
+    "tiles": tiles.plan,
+    "split": partial(_normalise, split),
+}

@@ -52,8 +52,9 @@ def plan(recurrence: Recurrence) -> Plan:
     for product in recurrence.products:
         recurrence = recurrence.with_packed(builder, product, team.dtype, f"acdB{team.chunk}b")
     if recurrence.side == "forward":
-        # In floats, so that no two members write to one sector of the cache.
-        state = Window.new("own_state", network.per_layer(network.channels)[1:], network.real)
+        # Codes are kept in floats, so that no two members write to one sector of the cache.
+        dtype = network.real if network.is_quantized else network.state_dtype
+        state = Window.new("own_state", network.per_layer(network.channels)[1:], dtype)
         recurrence = recurrence.with_tensor("state", state, Dim.DIRECTION, Dim.SEQUENCE, Dim.CHANNEL)
     if team.has_mail:
         recurrence, emptiers = _with_mail(recurrence, team), _EMPTYING_GROUPS_PER_UNIT * device.compute_units
