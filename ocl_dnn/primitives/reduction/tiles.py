@@ -35,7 +35,13 @@ def plan(problem: Normalisation, device: Abilities) -> Plan:
     space, items = collapse(src.shape, problem.operands, keep=(0, 1)), group_size(device, _ITEMS)
     images, channels, pixels = *src.shape[:2], math.prod(src.shape[2:])
     width = GPU_ACCESS_BYTES // src.dtype.itemsize
-    if channels % width or space.alignment("src", space.dim_of(1)) % width or channels > width * items or groups > items or pixels == 1:
+    if (
+        channels % width
+        or space.alignment("src", space.dim_of(1)) % width
+        or channels > width * items
+        or groups > items
+        or pixels == 1
+    ):
         raise Unsupported("a work-group cannot share out whole pixels in aligned vectors")
     rows = items // (channels // width)
     parts = -(-pixels // (rows * _DEPTH))
