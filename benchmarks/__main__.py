@@ -1,5 +1,6 @@
 import importlib
 import importlib.metadata
+import inspect
 import json
 import multiprocessing
 import os
@@ -26,22 +27,21 @@ def run(
     suite: Annotated[str, typer.Argument(help="A module of benchmarks/suites, such as memory.")],
     only: Annotated[str, typer.Option(help="A pattern that the cases' names must contain.")] = "",
     peers: bool = True,
+    seed: Annotated[int, typer.Option(help="For a suite that draws its cases.")] = 0,
     save: Annotated[Path | None, typer.Option(help="Write the results as JSON, for `publish`.")] = None,
 ) -> None:
     """Build a suite's kernels in parallel, then check and time one case at a time."""
     engine = dnn.default_engine()
     is_cpu = engine.abilities.is_cpu
-    cases = [
-        case
-        for case in importlib.import_module(f"benchmarks.suites.{suite}").cases(is_cpu)
-        if re.search(only, case.name)
-    ]
+    listed = importlib.import_module(f"benchmarks.suites.{suite}").cases
+    seeded = {"seed": seed} if "seed" in inspect.signature(listed).parameters else {}
+    cases = [case for case in listed(is_cpu, **seeded) if re.search(only, case.name)]
     with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
         list(pool.map(build_case, cases))
     libraries = ["torch", "onnxruntime"] if is_cpu else ["torch"]
     versions = [f"{name} {importlib.metadata.version(name)}" for name in libraries * peers]
     device = f"{engine.device.name} ({engine.abilities.compute_units} units, driver {engine.device.driver_version})"
-    results = report.Results(suite, is_cpu, ", ".join([device, *versions]), copy_rate(engine), [])
+    results = report.Results(suite, is_cpu, ", ".join([device, *versions]), copy_rate(engine), [], **seeded)
     for case in cases:
         results.rows.append(measure(case, peers, budget=0.3 if is_cpu else 0.04))
         if save:

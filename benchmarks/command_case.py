@@ -34,7 +34,7 @@ class CommandCase:
     def contest(self, peers: bool) -> Contest:
         engine, job = dnn.default_engine(), make_job(self.primitive, self.words, **self.options)
         node = job.graph().nodes[0]
-        dst = node.outputs[0]
+        dst = dnn.Tensor(node.problem.dst, node.outputs[0].storage, engine)
         block = dst.layout.block(0)
         start = (dst.shape[0] - 1) // block * block  # the reference takes too long for more than the last items
         start *= self.primitive != "gather"  # whose items may come from anywhere in x

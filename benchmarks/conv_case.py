@@ -34,7 +34,12 @@ class ConvCase:
 
     @property
     def name(self) -> str:
-        notes = {f"/{self.stride}": self.stride > 1, " depthwise": self.groups > 1, " transposed": self.is_transposed}
+        notes = {
+            f"/{self.stride}": self.stride > 1,
+            f" in {self.groups} groups": 1 < self.groups < self.inputs,
+            " depthwise": self.groups == self.inputs > 1,
+            " transposed": self.is_transposed,
+        }
         window = f"{self.size}x{self.size}" + "".join(note for note, holds in notes.items() if holds)
         return f"{self.network} {self.batch}x{self.side}² {self.inputs}→{self.outputs} {window}" + " nchw" * (
             self.layout == "nchw"

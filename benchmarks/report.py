@@ -10,6 +10,7 @@ from .harness import GRAPH, OURS, Row
 
 DOCS = Path(__file__).parents[1] / "docs"
 _SHORT_SECONDS = 20e-6
+_WORST = 15
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Results:
     hardware: str
     copy_rate: float
     rows: list[Row]
+    seed: int | None = None  # of cases that were drawn; their table shows only the worst
 
     @property
     def key(self) -> str:
@@ -34,7 +36,8 @@ class Results:
 
 
 def table(results: Results) -> str:
-    rows, names = results.rows, list({name: None for row in results.rows for name in row.seconds})
+    rows = results.rows if results.seed is None else sorted(results.rows, key=lambda row: row.speedup or 1)[:_WORST]
+    names = list({name: None for row in rows for name in row.seconds})
     columns = {"case": lambda row: row.name}
     if any(row.implementation for row in rows):
         columns["implementation"] = lambda row: row.implementation
@@ -47,7 +50,8 @@ def table(results: Results) -> str:
     if any(row.speedup for row in rows):
         columns["vs best peer"] = lambda row: f"{row.speedup:.2f}x" if row.speedup else ""
     lines = [list(columns), ["---"] * len(columns), *([cell(row) for cell in columns.values()] for row in rows)]
-    command = f"`python -m benchmarks run {results.suite}`"
+    seed = "" if results.seed is None else f" --seed {results.seed}"
+    command = f"`python -m benchmarks run {results.suite}{seed}`"
     heading = f"{command} on {results.hardware}; copy rate {results.copy_rate / 1e9:.0f} GB/s."
     return "\n".join([heading, *_summaries(results), "", *(f"| {' | '.join(line)} |" for line in lines)])
 
@@ -79,7 +83,11 @@ def publish(results: Results) -> None:
     if not pages:
         raise SystemExit(f"no page in {DOCS} has the marks for {results.key}")
     block = f"{table(results)}\n"
-    if len(results.rows) >= 10 and (results.by_bandwidth or any(row.speedup for row in results.rows)):
+    if (
+        results.seed is None
+        and len(results.rows) >= 10
+        and (results.by_bandwidth or any(row.speedup for row in results.rows))
+    ):
         chart(results, DOCS / "charts" / f"{results.key}.svg")
         block += f"\n![The table above as bars](charts/{results.key}.svg)\n"
     pages[0].write_text(marks.sub(lambda match: match[1] + block + match[2], pages[0].read_text()))
