@@ -19,6 +19,7 @@ _templates = TemplateLookup(
     [str(Path(__file__).parents[1] / "templates")], strict_undefined=True, filesystem_checks=False
 )
 _POINTER = np.dtype(np.uint64)
+_STRUCT_PADDING = 8  # at most, before and in the struct of sizes
 # Coordinates overshoot by a tile, and sums of two offsets occur, so 32-bit indices leave a bit spare.
 _MAX_SHORT_SPAN = 2**30
 
@@ -133,6 +134,7 @@ class Kernel:
         room = self.device.max_argument_bytes - sum(argument.dtype.itemsize for argument in arguments)
         if room < 0:
             raise Unsupported(f"the operands exceed the device's {self.device.max_argument_bytes} bytes of arguments")
+        room -= _STRUCT_PADDING
         for scalar in self._scalars.values():
             if scalar.kind == "size" and scalar.dtype.itemsize <= room:
                 arguments.append(scalar)

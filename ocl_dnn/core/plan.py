@@ -21,6 +21,11 @@ class Argument(NamedTuple):
     dtype: np.dtype
     value: int = 0  # the size, or the elements that are added to the offset
 
+    @property
+    def is_fixed(self) -> bool:
+        """These travel in one struct, the last parameter, since each parameter makes every launch dearer."""
+        return self.kind == "size" and self.name != TURN
+
 
 class Loop(NamedTuple):
     """Neighbouring kernels that share a loop are launched one after the other, `turns` times over."""

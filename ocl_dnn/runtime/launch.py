@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import pyopencl as cl
 
-from ..core.plan import BAD_INDEX, TURN, KernelPlan, Plan
+from ..core.plan import BAD_INDEX, KernelPlan, Plan
 from .command import Command
 from .engine import Engine
 from .guard import driver_call, translated
@@ -50,11 +50,14 @@ class Launch:
         self.offsets: list[tuple[int, int, Callable[[Any], bytes]]] = []
         self.numbers: list[tuple[int, int, Callable[[Any], bytes]]] = []
         self.turn: tuple[int, Callable[[Any], bytes]] | None = None
-        for index, (kind, name, dtype, value) in enumerate(plan.arguments):
+        parameters = [argument for argument in plan.arguments if not argument.is_fixed]
+        if sizes := [argument for argument in plan.arguments if argument.is_fixed]:
+            fields = b"".join(_packer(size.dtype)(size.value) for size in sizes)  # the widest come first
+            self.set_scalar(len(parameters), fields + bytes(-len(fields) % sizes[0].dtype.itemsize))
+        for index, (kind, name, dtype, value) in enumerate(parameters):
             if kind == "size":
                 self.set_scalar(index, _packer(dtype)(value))
-                if name == TURN:
-                    self.turn = index, _packer(dtype)
+                self.turn = index, _packer(dtype)
             elif name == BAD_INDEX:
                 self.set_buffer(index, engine.bad_index_flag().buffer)
             elif kind == "buffer":
