@@ -10,6 +10,7 @@ from .harness import GRAPH, OURS, Row
 
 DOCS = Path(__file__).parents[1] / "docs"
 _SHORT_SECONDS = 20e-6
+_UNLIKE_PEERS = ("models",)  # suites whose peers differ so much in kind that a mean would mislead
 _WORST = 15
 
 
@@ -61,7 +62,7 @@ def _summaries(results: Results) -> Iterator[str]:
         mean, lowest = (style.format(value) for value in (geometric_mean(ratios), min(ratios)))
         return f"{title}, {len(ratios)} cases: geometric mean {mean}, lowest {lowest}."
 
-    if len(results.rows) < 3:
+    if len(results.rows) < 3 or results.suite in _UNLIKE_PEERS:
         return
     if results.by_bandwidth:
         yield summary("Share of the copy rate", [results.share(row) for row in results.rows], "{:.0%}")
