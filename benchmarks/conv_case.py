@@ -114,7 +114,8 @@ class ConvCase:
 
         calls = {"cuDNN": call}
         if self.dtype == "float32":  # where cuDNN has other kernels, often faster ones
-            plain = x.contiguous(), w.contiguous()
+            # With a 1x1 window, contiguous() would leave w's strides, and so cuDNN's choice, as they are.
+            plain = [tensor.clone(memory_format=torch.contiguous_format) for tensor in (x, w)]
             calls["cuDNN nchw"] = lambda: call(*plain)
         contenders = {}
         for name, function_call in calls.items():

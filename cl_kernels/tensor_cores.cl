@@ -38,7 +38,7 @@ INLINE float from_lane_xor(float value, uint bits, local uint *exchange) {
 #else
     exchange[get_local_id(0)] = as_uint(value);
     barrier(CLK_LOCAL_MEM_FENCE);
-    value = as_float(((local volatile uint *)exchange)[get_local_id(0) ^ bits]);  // else PoCL 7 reads it too late
+    value = as_float(exchange[get_local_id(0) ^ bits]);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     return value;

@@ -1,6 +1,7 @@
 """From source to a built program, through a cache in memory and one on disk."""
 
 import logging
+import os
 import sys
 import threading
 import time
@@ -24,6 +25,8 @@ _MAX_BUILDERS = 8
 
 class Compiler:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
+        # PoCL 7 would repeat loads on the far side of a barrier, and so compute wrongly. No build option prevents it.
+        os.environ.setdefault("POCL_PREGION_VALUE_REMAT", "0")
         self._context, self._device = context, device
         self.target = (device.platform.version, device.name, device.version, device.driver_version, _OPTIONS)
         self._programs: LRUCache[str, cl.Program] = LRUCache(512)
