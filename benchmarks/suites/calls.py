@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -27,12 +28,13 @@ def _ten_relus(library: Any, x: Any) -> Any:
     return x
 
 
-_FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "relu": _relu,
     "binary": lambda library, x: library.binary(x, x, "mul"),
     "LRN with 2 post-ops": lambda library, x: library.lrn(x, post_ops=[post.eltwise("relu"), post.binary("mul", x)]),
     "matmul": lambda library, x: library.matmul(x, x),
     "10 relus": _ten_relus,
+    "binary of two inputs": lambda library, x, y: library.binary(x, y, "mul"),
 }
 
 
@@ -50,14 +52,15 @@ class CallCase:
 
     def contest(self, peers: bool) -> Contest:
         function, x = _FUNCTIONS[self.function], dnn.asarray(_X)
-        program, result = dnn.compile(lambda x: function(dnn, x), x, rewrite=False), function(dnn, x)
-        call = (lambda: program(x)) if self.compiled else (lambda: function(dnn, x))
+        inputs = [x] * (function.__code__.co_argcount - 1)
+        program, result = dnn.compile(partial(function, dnn), *inputs, rewrite=False), function(dnn, *inputs)
+        call = partial(program, *inputs) if self.compiled else partial(function, dnn, *inputs)
         ours = Contender(call, x.engine.finish, np.asarray)
         contenders = {
             OURS: ours,
             f"{OURS}'s Python": ours._replace(sample=lambda _: result.numpy(), setting=_no_launch),
         }
-        return Contest(function(dnn.reference, _X), contenders, implementation=program.kernels[-1].implementation)
+        return Contest(function(dnn.reference, *inputs), contenders, implementation=program.kernels[-1].implementation)
 
 
 def _no_launch() -> AbstractContextManager[object]:
@@ -65,5 +68,5 @@ def _no_launch() -> AbstractContextManager[object]:
 
 
 def cases(is_cpu: bool) -> list[CallCase]:
-    eager = [CallCase(name, compiled=False) for name in list(_FUNCTIONS)[:-1]]
-    return eager + [CallCase(name, compiled=True) for name in ("relu", "10 relus")]
+    eager = [CallCase(name, compiled=False) for name in list(_FUNCTIONS)[:-2]]
+    return eager + [CallCase(name, compiled=True) for name in ("relu", "binary of two inputs", "10 relus")]

@@ -76,12 +76,11 @@ class Replay:
             for launch in job.launches
         ]
         self.shortcut: Run = lambda inputs: None
-        if len(inputs) == 1 and type(graph.result) is Tensor and not self._writes_outside:
-            (example,) = graph.inputs
-            if not example.offset and not example.is_reshaped_copy:
-                self.shortcut = shortcut(
-                    example, graph.result, returned[0].nbytes, self._buffer_patches, self._commands
-                )
+        is_plain = not any(x.offset or x.is_reshaped_copy for x in graph.inputs) and not self._writes_outside
+        if is_plain and type(graph.result) is Tensor:
+            self.shortcut = shortcut(
+                graph.inputs, graph.result, returned[0].nbytes, self._buffer_patches, self._commands
+            )
 
     @property
     def nbytes(self) -> int:
