@@ -102,6 +102,13 @@ def test_groups_with_more_outputs_than_inputs(layout):
     assert dnn.conv(x, np.ones((16, 2, 1, 1), np.float32), groups=2).numpy().ravel().tolist() == [3] * 8 + [7] * 8
 
 
+def test_a_long_depthwise_window_is_a_loop():
+    x, w = operands((1, 16, 5010), (16, 1, 5000), layout="nwc")
+    program = dnn.compile(lambda x: dnn.conv(x, w, groups=16), x)
+    assert len(program.kernels[-1].source) < 20_000
+    assert_close(program(x), dnn.reference.conv(x, w, groups=16))
+
+
 def test_uneven_padding():
     y = dnn.conv(np.float32([[[[1, 2], [3, 4]]]]), np.ones((1, 1, 2, 2), np.float32), padding=[(0, 0), (1, 0)])
     assert y.numpy().tolist() == [[[[4, 10]]]]

@@ -10,18 +10,18 @@
     vector, bits = c.c_type(dtype, width), c.c_type(stored, width)
     sums = vector if dtypes.is_float(dtype) else f"u{vector}"
     in_lanes = along if sampler.lanes_are_mapped else None
-    loops = [dim for dim in slides if dim != across]
+    loops = [dim for dim in slides if dim != shared]
 
-    # Along `across`, by each place's distance from the first row's first: the rows and taps that read it.
+    # Along `shared`, by each place's distance from the first row's first: the rows and taps that read it.
     readers = {}
     for row in range(len(points)):
-        for tap in range(slides[across].size if across in slides else 1):
-            distance = row * slides[across].stride + tap * slides[across].dilation if across in slides else row
+        for tap in range(slides[shared].size if shared in slides else 1):
+            distance = row * slides[shared].stride + tap * slides[shared].dilation if shared in slides else row
             readers.setdefault(distance, []).append((row, tap))
 
     def leaves(dim):
         """Rows past dst's end are worked out too."""
-        results = kernel.space.extents[dim] + (-kernel.space.extents[dim] % len(points) if dim == across else 0)
+        results = kernel.space.extents[dim] + (-kernel.space.extents[dim] % len(points) if dim == shared else 0)
         return slides[dim].leaves(sampler.extents[dim], results)
 
     def first_place(dim):
@@ -64,15 +64,15 @@ INLINE void sample(const args_t *a, point_t at, ${vector} *rows) {
   % endif
 % endfor
 % for distance in readers:
-  % if across in slides:
-        from.i${across} = ${c.plus(first_place(across), distance)};
+  % if shared in slides:
+        from.i${shared} = ${c.plus(first_place(shared), distance)};
   % endif
-        const bool inside${distance} = inside${f" & ({capture(is_inside, f'from.i{across}', across)})" if across in slides and leaves(across) else ""};
+        const bool inside${distance} = inside${f" & ({capture(is_inside, f'from.i{shared}', shared)})" if shared in slides and leaves(shared) else ""};
         const ${bits} bits${distance} = inside${distance} ? ${"load_run(a, from)" if in_lanes is not None else source.load_bits("src", "from")} : (${bits})0;
 % endfor
-% for place in range(slides[across].size if across in slides else 1):
-  % if across in slides:
-        tap.i${across} = ${place};
+% for place in range(slides[shared].size if shared in slides else 1):
+  % if shared in slides:
+        tap.i${shared} = ${place};
   % endif
         const ${sums} weights${place} = ${less_zero("weights_zero_point", weights("tap"))};
 % endfor

@@ -13,6 +13,7 @@ from .task import Task
 _NAMES = {"a": "src", "b": "weights", "a_zero_point": "src_zero_point", "b_zero_point": "weights_zero_point"}
 _MAX_SHARED_TAPS = 11  # along the rows, where they are written out
 _MAX_UNROLLED_TAPS = 9
+_MOST_ROWS = 8  # that a work-item takes, and so may overshoot by
 
 
 def plan(task: Task, device: Abilities) -> Plan:
@@ -32,23 +33,23 @@ def plan(task: Task, device: Abilities) -> Plan:
     sampler.fit_lanes(slides)
     *spatial, channel = slides
     sharing = (dim for dim in reversed(spatial) if dim != sampler.along and 0 < slides[dim].size <= _MAX_SHARED_TAPS)
-    across = next(sharing, None)
-    taps = math.prod(slides[dim].size for dim in spatial)
+    shared = next(sharing, None)
+    is_small = math.prod(slides[dim].size for dim in spatial) <= _MAX_UNROLLED_TAPS
+    reaches = (
+        slide.stride * (extent + _MOST_ROWS) + slide.span + abs(slide.before)
+        for extent, slide in zip(task.extents("dst"), task.slides, strict=True)
+    )
     kernel = sampler.plan(
         "conv",
         task.problem.chain,
         dtype=task.problem.accumulator,
-        across=across,
-        max_rows=1 if across is None else 2 if slides[across].stride > 1 and not device.is_cpu else None,
-        reach=max(
-            s.stride * (dst.shape[dim] + 8) + s.span + abs(s.before)
-            for dim, s in zip(task.spatial, task.slides, strict=True)
-        ),
+        across=shared,
+        max_rows=1 if shared is None else 2 if slides[shared].stride > 1 and not device.is_cpu else None,
+        reach=max(reaches),
         operands=operands,
         slides=slides,
         channel=channel,
-        unrolled=[
-            dim for dim, slide in slides.items() if slide.size == 1 or (dim != channel and taps <= _MAX_UNROLLED_TAPS)
-        ],
+        shared=shared,
+        unrolled=[dim for dim, slide in slides.items() if slide.size == 1 or (dim != channel and is_small)],
     )
     return packing + kernel.renamed(**names)

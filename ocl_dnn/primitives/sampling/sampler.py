@@ -100,7 +100,6 @@ class Sampler:
             sampler=self,
             walk=walk,
             points=[kernel.point(**{f"i{across}": row}) for row in range(rows)],
-            across=across,
             access=access,
             source=source,
             dtype=src.dtype if dtype is None else dtype,
