@@ -63,7 +63,7 @@ def random_calls(profile):
 
 
 def teams():
-    """Persistent loops over several work-groups, which Oclgrind runs in turn, and so through the rescue."""
+    """Work-groups that wait for each other. Oclgrind runs them in turn, and so through their rescue."""
     engine = profiled(dnn.default_engine(), "twins").pretending(compute_units=4, max_group_size=128, item_registers=256)
     x, weights = np.ones((2, 9, 4), np.float16), random_weights("vanilla", 4, 32, dtype=np.float16)
     for is_tall in False, True:
@@ -74,6 +74,9 @@ def teams():
         time_loop._planned.cache_clear()
         with engine.pretending(), patch.object(persistent, "best_team", best_team):
             dnn.rnn(x, weights).y.numpy()
+    with engine.pretending(max_group_size=64):
+        image = dnn.asarray(np.ones((1, 24, 400), np.float32), layout="nwc")
+        dnn.compile(lambda x: dnn.group_norm(x, 4), image, implementation="tiles")(image).numpy()
 
 
 if __name__ == "__main__":

@@ -16,17 +16,22 @@ pytestmark = [
 REPEATS = 1000
 PRODUCTS = ["matmul 1100x520 520x704", "conv 8x64x30x30 72x64x3x3 padding=1", "attention 2x8x300x64 causal=true"]
 NETWORKS = ["rnn 12x1x256", "rnn_backward 12x20x96 cell=gru direction=bidirectional", "rnn 4x256x1024"]
+NORM = "group_norm 4x320x32x32 groups=32"
 
 
 @pytest.mark.parametrize(
     ("line", "implementation"),
-    [*((line, name) for line in PRODUCTS for name in ("wgmma", "mma")), *((line, "persistent") for line in NETWORKS)],
+    [
+        *((line, name) for line in PRODUCTS for name in ("wgmma", "mma")),
+        *((line, "persistent") for line in NETWORKS),
+        (NORM, "tiles"),
+    ],
 )
 def test_alone_and_beside_a_busy_queue(line, implementation):
     engine, (primitive, *words) = dnn.default_engine(), line.split()
-    if implementation == "wgmma" and not engine.abilities.is_hopper:
+    if implementation in ("wgmma", "tiles") and not engine.abilities.is_hopper:
         pytest.skip("needs a Hopper GPU")
-    job = make_job(primitive, words, dtype="float16", layout="nhwc" if primitive == "conv" else None)
+    job = make_job(primitive, words, dtype="float16", layout="nhwc" if primitive in ("conv", "group_norm") else None)
     first, *_ = job.tensors()
     program = dnn.compile(
         lambda x: job.with_tensors(lambda own: x if own is first else own)(), first, implementation=implementation
