@@ -1,5 +1,7 @@
 """What the tests share: random data, an independent statement of the layouts, and the check against the reference."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ bfloat16 = ml_dtypes.bfloat16
 FLOATS = [np.float32, np.float16, bfloat16, np.float64]
 INTEGERS = [np.int8, np.uint8, np.int32, np.int64, np.bool_]
 DTYPES = FLOATS + INTEGERS
+UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 
 # float32 arithmetic over a few stages, or the one step by which two roundings to 16 bits can differ.
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ON_GPU
+from support import ON_GPU, UNSUFFIXED_FLOAT
 from typer.testing import CliRunner
 
 import ocl_dnn as dnn
@@ -19,7 +19,6 @@ from ocl_dnn.core.abilities import GUESSES
 PROFILES = ["native", "portable", "native", "small"] if ON_GPU else ["native", "small", "native", "twins"]
 SCRATCH = re.compile(r"local scratch_t scratch\[(\d+)\]")
 SCRATCH_TYPE = re.compile(r"typedef u?(char|short|int|long|float|double)(\d*) scratch_t")
-UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 BYTES = {"char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from ptx_support import AMPERE, HOPPER, assemble, needs_assembler
-from support import check, random
+from support import UNSUFFIXED_FLOAT, check, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -20,7 +20,6 @@ FUNCTIONS = {alg: ("alpha=0.5", "beta=2.5")[: len(defaults)] for alg, defaults i
 EVERY_FUNCTION = ",".join(
     ":".join([alg, *("0.5", "2.5")[: len(words)]]) for alg, words in FUNCTIONS.items() if alg not in C_FUNCTIONS
 )
-UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 
 CONVERSIONS = [
     ("reorder", [f"8x{row}:{source}"], {"chain": "add:8x1,div:3", "dst_dtype": target, "dst_layout": "ba"})

@@ -121,7 +121,12 @@ def check_rank(shape: tuple[int, ...]) -> None:
         raise InvalidArgument(f"shape {shape} has {len(shape)} dims; the limit is {MAX_RANK}")
 
 
+def laid_out(shape: tuple[int, ...], dtype: np.dtype, layout: Layout) -> TensorDesc:
+    """Dense, and of any rank, as a planner's temporaries are."""
+    return TensorDesc(shape, dtype, layout, layout.dense_strides(shape))
+
+
 def dense_desc(shape: tuple[int, ...], dtype: np.dtype, layout: str | None = None) -> TensorDesc:
     check_rank(shape)
     parsed = plain_layout(len(shape)) if layout is None else as_layout(layout, len(shape))
-    return TensorDesc(shape, dtype, parsed, parsed.dense_strides(shape))
+    return laid_out(shape, dtype, parsed)

@@ -86,6 +86,12 @@ def split(desc: TensorDesc, dim: int, count: int) -> TensorDesc:
     return rearranged(desc, dims)
 
 
+def without_idle_strides(desc: TensorDesc) -> TensorDesc:
+    """The stride of a dim of extent 1 says nothing, and would only spoil the alignment."""
+    pairs = zip(desc.padded_shape, desc.strides, strict=True)
+    return desc._replace(strides=tuple(stride * (extent > 1) for extent, stride in pairs))
+
+
 def runs(dims: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     """Dims, each an (extent, stride), merged into the fewest evenly spaced runs. These come innermost first."""
     merged: list[tuple[int, int]] = []

@@ -3,15 +3,11 @@
 import numpy as np
 
 from ...core.abilities import Abilities
-from ...core.desc import TensorDesc
-from ...core.layout import Layout, make_layout
+from ...core.desc import TensorDesc, laid_out
+from ...core.layout import make_layout
 from ...core.plan import Plan
 from ...core.problems import elementwise as problems
 from .. import elementwise
-
-
-def laid_out(shape: tuple[int, ...], dtype: np.dtype, layout: Layout) -> TensorDesc:
-    return TensorDesc(shape, dtype, layout, layout.dense_strides(shape))
 
 
 def channels_last(shape: tuple[int, ...], dtype: np.dtype) -> TensorDesc:

@@ -3,11 +3,12 @@
 import math
 
 from ...core.abilities import Abilities
+from ...core.desc import laid_out
 from ...core.layout import make_layout
 from ...core.plan import Plan
 from ...core.problems.sliding import Slide
 from ..sampling.sampler import Sampler
-from .copies import copied, laid_out
+from .copies import copied
 from .task import Task
 
 _NAMES = {"a": "src", "b": "weights", "a_zero_point": "src_zero_point", "b_zero_point": "weights_zero_point"}

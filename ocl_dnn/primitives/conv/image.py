@@ -9,7 +9,7 @@ import numpy as np
 from ...core import dtypes, views
 from ...core.abilities import Abilities
 from ...core.chain import Chain, Value
-from ...core.desc import TensorDesc, dense_desc
+from ...core.desc import TensorDesc, dense_desc, laid_out
 from ...core.errors import Unsupported
 from ...core.layout import make_layout
 from ...core.plan import Plan
@@ -19,7 +19,6 @@ from ...core.problems.copies import Pad
 from ...core.problems.sliding import Slide
 from .. import elementwise, sampling
 from ..matmul.pixels import Patches, Sweep
-from .copies import laid_out
 from .task import Task
 
 _MIN_CPU_RUN = 16  # channels that earn back the addresses of a tap

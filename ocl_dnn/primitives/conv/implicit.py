@@ -5,7 +5,7 @@ import math
 from ...codegen.access import GPU_ACCESS_BYTES
 from ...core import views
 from ...core.abilities import Abilities
-from ...core.desc import OperandDesc, TensorDesc
+from ...core.desc import OperandDesc, TensorDesc, laid_out
 from ...core.errors import Unsupported
 from ...core.layout import make_layout
 from ...core.plan import Plan
@@ -13,7 +13,7 @@ from ...core.problems.product import MAX_EXTENT
 from ..matmul import GEMMS
 from ..matmul.gemm import Gemm
 from ..matmul.pixels import Pixels, Scattered
-from .copies import copied, laid_out
+from .copies import copied
 from .image import Image, Needs, prepared
 from .task import Task
 

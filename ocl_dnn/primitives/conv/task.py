@@ -160,8 +160,6 @@ def _grouped(desc: TensorDesc, dim: int, groups: int) -> tuple[_Dim, _Dim]:
 
 
 def _window(name: str, desc: TensorDesc, dims: Sequence[_Dim], shift: int = 0) -> Window:
-    view = views.rearranged(desc, dims)
-    strides = tuple(stride * (extent > 1) for extent, stride in zip(view.padded_shape, view.strides, strict=True))
-    window = Window.on(name, view._replace(strides=strides))
+    window = Window.on(name, views.without_idle_strides(views.rearranged(desc, dims)))
     aligned = window.desc._replace(offset_alignment=math.gcd(window.desc.offset_alignment, shift))
     return replace(window, desc=aligned, shift=shift)

@@ -12,7 +12,7 @@ from ...codegen.space import Digit, Space, collapse
 from ...codegen.syntax import c_type
 from ...core import dtypes, views
 from ...core.chain import Chain
-from ...core.desc import OperandDesc, TensorDesc
+from ...core.desc import OperandDesc, TensorDesc, laid_out
 from ...core.layout import make_layout
 from ...core.problems.matmul import Matmul
 from .pixels import Patches, Pixels
@@ -160,7 +160,7 @@ class Gemm:
         """Batch dims that share rhs become rows, where every tensor allows."""
         rank = len(self.shape)
         loops = make_layout(tuple(range(rank)), self.tensor("dst").layout.blocks)
-        operands = {"loops": TensorDesc(self.shape, dtypes.U8, loops, loops.dense_strides(self.shape)), **self.operands}
+        operands = {"loops": laid_out(self.shape, dtypes.U8, loops), **self.operands}
         space = collapse(self.shape, operands, {rank - 2, rank - 1}, "loops")
         varies = (placement[-3] for name, placement in space.placements.items() if name.startswith("rhs"))
         if space.rank < 3 or any(varies) or self.pixels:
@@ -180,7 +180,7 @@ class Gemm:
         space = self.space
         shape = (*space.extents[:-2], space.extents[-2] + -space.extents[-2] % 4, splits)
         layout = make_layout((self.depth, *range(self.depth)))
-        partials = TensorDesc(shape, self.accumulator, layout, layout.dense_strides(shape))
+        partials = laid_out(shape, self.accumulator, layout)
         placement = tuple((Digit(dim, 1, None, stride),) for dim, stride in enumerate(partials.strides))
         tensors, placements = {**space.tensors, "partials": partials}, {**space.placements, "partials": placement}
         return replace(space, tensors=tensors, placements=placements)
@@ -239,7 +239,4 @@ def _spread(desc: OperandDesc, dims: Sequence[int], rank: int) -> OperandDesc:
     """A tensor with its dims moved to the last of those named, among `rank` dims."""
     if not isinstance(desc, TensorDesc):
         return desc
-    spread = views.spread(desc, dims, rank)
-    # The stride of a single line says nothing, and would only spoil the alignment.
-    strides = tuple(stride * (extent > 1) for extent, stride in zip(spread.padded_shape, spread.strides, strict=True))
-    return spread._replace(strides=strides, compensation=None)
+    return views.without_idle_strides(views.spread(desc, dims, rank))._replace(compensation=None)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core import views
 from ...core.abilities import Abilities
 from ...core.chain import Chain, Value
-from ...core.desc import NumberDesc, TensorDesc
+from ...core.desc import NumberDesc, laid_out
 from ...core.errors import Unsupported
 from ...core.layout import make_layout
 from ...core.plan import Plan
@@ -39,7 +40,7 @@ def packed(
     room = list(source.shape)
     if not panel:
         room[inner[-1]] += -room[inner[-1]] % (_PITCH_BYTES // dtype.itemsize)
-    buffer = TensorDesc(tuple(room), dtype, layout, layout.dense_strides(room))
+    buffer = laid_out(tuple(room), dtype, layout)
     target, name = buffer._replace(shape=source.shape), f"packed_{gemm.names[side]}"
     names, zero_point = {"src": gemm.names[side], "dst": name}, f"{side}_zero_point"
     if subtract and zero_point in gemm.operands:
@@ -49,8 +50,7 @@ def packed(
     else:
         problem = problems.copy(source, target)
     plan = elementwise.fastest(problem, device).renamed(**names)
-    strides = tuple(stride * (extent > 1) for extent, stride in zip(target.padded_shape, target.strides, strict=True))
-    return plan + Plan(temporaries={name: buffer}), gemm.with_operand(side, target._replace(strides=strides), name)
+    return plan + Plan(temporaries={name: buffer}), gemm.with_operand(side, views.without_idle_strides(target), name)
 
 
 def with_line_sums(gemm: Gemm, device: Abilities, side: str) -> tuple[Plan, Gemm]:
@@ -60,8 +60,7 @@ def with_line_sums(gemm: Gemm, device: Abilities, side: str) -> tuple[Plan, Gemm
         return plan, transposed.transposed()
     source, name = gemm.tensor("rhs"), f"sums_of_{gemm.names['rhs']}"
     shape, layout = (*source.shape[:-1], 1), make_layout(tuple(range(len(gemm.shape))))
-    strides = tuple(stride * (extent > 1) for extent, stride in zip(shape, layout.dense_strides(shape), strict=True))
-    sums = TensorDesc(shape, gemm.accumulator, layout, strides)
+    sums = views.without_idle_strides(laid_out(shape, gemm.accumulator, layout))
     ones_times_rhs = replace(
         gemm,
         shape=source.shape,

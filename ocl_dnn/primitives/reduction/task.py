@@ -11,7 +11,7 @@ from ...codegen.kernel import index_dtype_for
 from ...codegen.space import Space, collapse
 from ...core import views
 from ...core.chain import Chain
-from ...core.desc import TensorDesc
+from ...core.desc import TensorDesc, laid_out
 from ...core.layout import make_layout, plain_layout
 from .statistics import STATISTICS, Statistic
 
@@ -65,7 +65,7 @@ class Task:
         # Only a place that is reported must be row-major, which keeps dims from merging.
         order = plain_layout(len(row)) if "place" in self.statistic.fields else make_layout(lead.layout.order)
         guides = {
-            WALK: TensorDesc(shape, lead.dtype, lead.layout, lead.layout.dense_strides(shape)),
+            WALK: laid_out(shape, lead.dtype, lead.layout),
             PLACE: TensorDesc(row, lead.dtype, order, order.dense_strides(row)),
         }
         space = collapse(shape, {**self.tensors, **guides}, keep=[] if parts is None else [0], lead=WALK)
@@ -78,8 +78,7 @@ class Task:
         blocked = [dim for _, dim in lead.layout.blocks[-1:]]
         layout = make_layout((*(dim for dim in lead.layout.order if dim not in blocked), *blocked))
         return {
-            name: TensorDesc(shape, self.field_dtypes[field], layout, layout.dense_strides(shape))
-            for field, name in self.summary_names(kind).items()
+            name: laid_out(shape, self.field_dtypes[field], layout) for field, name in self.summary_names(kind).items()
         }
 
     def in_groups(self, groups: int) -> "Task":
