@@ -76,7 +76,7 @@ INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end
 % endif
 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
-    const uint id = get_local_id(0);
+    const uint id = ${0 if kernel.device.is_cpu else "get_local_id(0)"};
     const int x = ${"id / DEEP" if rhs.is_depth_major else "id % ACROSS"}, y = ${"id % DEEP" if rhs.is_depth_major else "id / ACROSS"};
     const point_t corner = moved(tile_corner(a, tile), 0, x * VECTORS * WIDTH);
     const index_t first = first_depth(a, corner);
