@@ -4,15 +4,16 @@ import contextlib
 import functools
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from onnx import helper
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.job import make_job
 from ocl_dnn.reference.accuracy import ROUNDED_WEIGHTS_SLACK
 
-from .harness import GRAPH, OURS, Contender, Contest
+from .harness import GRAPH, OURS, Contender, Contest, Work
+from .onnx_model import OnnxModel, model_of
 
 _GRAPH_CALLS = 10
 _BY_LENGTH = "acbd"  # the heads side by side, as a projection leaves them
@@ -51,11 +52,15 @@ class AttentionCase:
         contenders = {OURS: Contender(lambda: program(*tensors), engine.finish, lambda y: y[-1:, -1:].numpy(), slack)}
         if peers:
             contenders |= self._pytorch(tensors, "cpu" if engine.abilities.is_cpu else "cuda", slack)
-            contenders |= self._onnxruntime(tensors) if engine.abilities.is_cpu else {}
+        if peers and engine.abilities.is_cpu:
+            from .peers import onnxruntime
+
+            contenders |= onnxruntime.contenders(self._model(tensors), lambda y: y[-1:, -1:])
         expected = dnn.reference.attention(*(tensor[-1:, -1:] for tensor in tensors), causal=self.causal)
         q = tensors[0]
         flops = 4 * q.size * (self.length + 1) // 2 if self.causal else 4 * q.size * self.length
-        return Contest(expected, contenders, 0, flops, program.kernels[-1].implementation)
+        work = Work(functools.partial(dnn.attention, causal=self.causal), tensors, lambda: self._model(tensors))
+        return Contest(expected, contenders, 0, flops, program.kernels[-1].implementation, work)
 
     def tensors(self, with_values: bool = True) -> list[dnn.Tensor]:
         q = f"{self.batch}x{self.heads}x{self.queries or self.length}x{self.width}"
@@ -91,20 +96,9 @@ class AttentionCase:
                 contenders |= {name: eager, name + GRAPH: replayed(eager, _GRAPH_CALLS)}
         return contenders
 
-    def _onnxruntime(self, tensors: list[dnn.Tensor]) -> dict[str, Contender]:
-        """Its Attention operator, on contiguous heads, which it takes without a transpose."""
-        from onnx import helper
-
-        from .peers.onnxruntime import open_session
-
-        arrays: list[Any] = [np.ascontiguousarray(tensor.numpy()) for tensor in tensors]
+    def _model(self, tensors: list[dnn.Tensor]) -> OnnxModel:
+        """The Attention operator, on contiguous heads, which onnxruntime takes without a transpose."""
+        arrays = [tensor.numpy() for tensor in tensors]
         arrays[3:] = [mask.repeat(self.queries or self.length, axis=2) for mask in arrays[3:]]
         feeds = dict(zip(("q", "k", "v", "mask"), arrays, strict=False))
-        inputs = [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-            for name, array in feeds.items()
-        ]
-        node = helper.make_node("Attention", feeds, ["y"], is_causal=int(self.causal))
-        graph = helper.make_graph([node], "attention", inputs, [helper.make_empty_tensor_value_info("y")])
-        session = open_session(helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 23)]))
-        return {"onnxruntime": Contender(lambda: session.run(None, feeds)[0], lambda: None, lambda y: y[-1:, -1:])}
+        return model_of([helper.make_node("Attention", feeds, ["y"], is_causal=int(self.causal))], feeds, {}, opset=23)

@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -26,6 +26,14 @@ class Contender(NamedTuple):
     setting: Callable[[], AbstractContextManager[object]] = nullcontext  # entered around its turns
 
 
+class Work(NamedTuple):
+    """A case for the suites that take it through each of our interfaces."""
+
+    function: Callable[..., Any]
+    inputs: Sequence[Any]
+    model: Callable[[], Any]  # gives an `OnnxModel`
+
+
 @dataclass
 class Contest:
     expected: np.ndarray
@@ -33,6 +41,7 @@ class Contest:
     bytes_moved: int = 0
     flops: int = 0
     implementation: str = ""
+    work: Work | None = None
 
 
 class Case(Protocol):

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from onnx import helper
 
 import ocl_dnn as dnn
 from ocl_dnn import post
 from ocl_dnn.core import dtypes
 
-from .harness import GRAPH, OURS, Contender, Contest
+from .harness import GRAPH, OURS, Contender, Contest, Work
+from .onnx_model import OnnxModel, model_of
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no row repeats another
 _SAMPLES = 48  # rows and columns that are checked, spread evenly from the first to the last
@@ -34,6 +36,7 @@ class MatmulCase:
     math: str = "strict"
     portable: bool = False
     implementation: str | None = None
+    pytorch_on_cpu: bool = False
 
     @property
     def name(self) -> str:
@@ -46,7 +49,7 @@ class MatmulCase:
         with dnn.Engine(portable=self.portable):
             self._program([dnn.empty(shape, self.dtype, layout=layout) for shape, layout in self._operands()])
         if self.fused and not dnn.default_engine().abilities.is_cpu:
-            self._torch_calls(self._arrays())["torch.compile"]()
+            self._torch_calls(self._arrays(), "cuda")["torch.compile"]()
 
     def contest(self, peers: bool) -> Contest:
         arrays = self._arrays()
@@ -57,12 +60,17 @@ class MatmulCase:
         contenders = {OURS: Contender(lambda: program(*inputs), engine.finish, self._sample, slack)}
         if not self.implementation and not self.constant_b:
             contenders[f"{OURS} eager"] = contenders[OURS]._replace(call=lambda: self._call(dnn, *tensors))
-        if peers:
-            contenders |= self._onnxruntime(arrays) if engine.abilities.is_cpu else self._pytorch(arrays, slack)
+        work = Work(self._function(tensors), inputs, lambda: self._model(*arrays))
+        if peers and engine.abilities.is_cpu:
+            from .peers import onnxruntime
+
+            contenders |= onnxruntime.contenders(work.model(), self._sample)
+        if peers and (self.pytorch_on_cpu or not engine.abilities.is_cpu):
+            contenders |= self._pytorch(arrays, "cpu" if engine.abilities.is_cpu else "cuda", slack)
         expected = self._expected(*arrays)
         results = max(self.batch, 1) * self.rows * self.columns
         moved = sum(array.nbytes for array in arrays) + results * expected.itemsize
-        return Contest(expected, contenders, moved, 2 * results * self.depth, program.kernels[-1].implementation)
+        return Contest(expected, contenders, moved, 2 * results * self.depth, program.kernels[-1].implementation, work)
 
     def _operands(self) -> list[tuple[tuple[int, ...], str | None]]:
         batch = (self.batch,) * bool(self.batch)
@@ -85,11 +93,10 @@ class MatmulCase:
 
     def _program(self, tensors: list[dnn.Tensor]) -> tuple[dnn.Program, list[dnn.Tensor]]:
         inputs = tensors[:1] if self.constant_b else tensors
+        return dnn.compile(self._function(tensors), *inputs, implementation=self.implementation), inputs
 
-        def call(*given: dnn.Tensor) -> Any:
-            return self._call(dnn, *given, *tensors[len(given) :])
-
-        return dnn.compile(call, *inputs, implementation=self.implementation), inputs
+    def _function(self, tensors: list[dnn.Tensor]) -> Callable[..., dnn.Tensor]:
+        return lambda *given: self._call(dnn, *given, *tensors[len(given) :])
 
     def _lines(self) -> list[np.ndarray]:
         return [np.linspace(0, size - 1, min(size, _SAMPLES)).astype(int) for size in (self.rows, self.columns)]
@@ -103,15 +110,16 @@ class MatmulCase:
         chained = chained and (chained[0][columns], self._sample(chained[1]))
         return self._call(dnn.reference, a[..., rows, :], b[..., columns], *chained)
 
-    def _torch_calls(self, arrays: list[np.ndarray]) -> dict[str, Callable[[], Any]]:
+    def _torch_calls(self, arrays: list[np.ndarray], device: str) -> dict[str, Callable[[], Any]]:
         import torch
 
+        from .peers.pytorch import as_torch
+
         torch.backends.cuda.matmul.allow_tf32 = self.math == "tf32"
-        bits = [torch.from_numpy(array.view(f"i{array.itemsize}")).cuda() for array in arrays]
-        tensors = [tensor.view(getattr(torch, self.dtype)) for tensor in bits]
+        tensors = [as_torch(array, device) for array in arrays]
         if not self.fused:
             multiply = torch._int_mm if self.dtype == "int8" else torch.matmul
-            return {"cuBLAS": lambda: multiply(*tensors)}
+            return {"cuBLAS" if device == "cuda" else "PyTorch": lambda: multiply(*tensors)}
 
         def layer(a: Any, b: Any, bias: Any, residual: Any) -> Any:
             return torch.nn.functional.gelu(torch.addmm(bias, a, b)) + residual
@@ -120,26 +128,24 @@ class MatmulCase:
         compiled = torch.compile(layer, dynamic=False)
         return {"PyTorch": lambda: layer(*tensors), "torch.compile": lambda: compiled(*tensors)}
 
-    def _pytorch(self, arrays: list[np.ndarray], slack: float) -> dict[str, Contender]:
+    def _pytorch(self, arrays: list[np.ndarray], device: str, slack: float) -> dict[str, Contender]:
         import torch
 
         from .peers.cuda_graph import replayed
+        from .peers.pytorch import wait_for
 
         def sample(result: Any) -> np.ndarray:
             return self._sample((result.float() if result.dtype == torch.bfloat16 else result).cpu())
 
-        contenders, wait, slack = {}, torch.cuda.synchronize, max(slack, _ROUNDING_PEER_SLACK)
-        for name, call in self._torch_calls(arrays).items():
-            contenders[name] = Contender(call, wait, sample, slack)
-            contenders[name + GRAPH] = replayed(contenders[name], _GRAPH_CALLS)
+        contenders, slack = {}, max(slack, _ROUNDING_PEER_SLACK)
+        for name, call in self._torch_calls(arrays, device).items():
+            contenders[name] = Contender(call, wait_for(device), sample, slack)
+            if device == "cuda":
+                contenders[name + GRAPH] = replayed(contenders[name], _GRAPH_CALLS)
         return contenders
 
-    def _onnxruntime(self, arrays: list[np.ndarray]) -> dict[str, Contender]:
-        from onnx import helper
-
-        from .peers.onnxruntime import one_node
-
-        feeds = dict(zip("ab", arrays, strict=True))
+    def _model(self, a: np.ndarray, b: np.ndarray, *chained: np.ndarray) -> OnnxModel:
+        assert not chained
+        feeds = {"a": a, "b": b}
         constants = {"b": feeds.pop("b")} if self.constant_b else {}
-        call = one_node(helper.make_node("MatMul", ["a", "b"], ["y"]), feeds, constants)
-        return {"onnxruntime": Contender(call, lambda: None, self._sample)}
+        return model_of([helper.make_node("MatMul", ["a", "b"], ["y"])], feeds, constants)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from onnx import helper
 
 import ocl_dnn as dnn
 
-from .harness import GRAPH, OURS, Contender, Contest
+from .harness import GRAPH, OURS, Contender, Contest, Work
+from .onnx_model import OnnxModel, model_of
 
 _GATES = {"LSTM": 4, "GRU": 3}
 _ONNX_ORDER = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}  # PyTorch's place for each of ONNX's gates
@@ -52,12 +54,14 @@ class RnnCase:
             slack = _HALF_PEER_SLACK if self.dtype == "float16" else slack
             contenders |= self._pytorch(parameters, data, "cpu" if engine.abilities.is_cpu else "cuda", slack)
             if engine.abilities.is_cpu and not self.training:
-                contenders["onnxruntime"] = self._onnxruntime(parameters, data[0])
+                from .peers import onnxruntime
+
+                contenders |= onnxruntime.contenders(self._model(parameters, data[0]), self._sample, _SLACK)
         expected = self._call(dnn.reference, weights, *map(self._sample, data))
         products = self.steps * self.batch * sum(stack.layer.size + stack.iter.size for stack in weights)
-        return Contest(
-            expected, contenders, 0, (6 if self.training else 2) * products, program.kernels[-1].implementation
-        )
+        work = Work(lambda *given: self._call(dnn, weights, *given), tensors, lambda: self._model(parameters, data[0]))
+        flops = (6 if self.training else 2) * products
+        return Contest(expected, contenders, 0, flops, program.kernels[-1].implementation, work)
 
     def _arrays(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
         """A state dict as PyTorch would initialise it; then x, and for training the gradient of y."""
@@ -123,11 +127,7 @@ class RnnCase:
         eager = Contender(call, torch.cuda.synchronize, lambda result: self._sample(result.cpu()), slack)
         return {"cuDNN": eager, "cuDNN" + GRAPH: replayed(eager, calls=1)}
 
-    def _onnxruntime(self, parameters: dict[str, np.ndarray], x: np.ndarray) -> Contender:
-        from onnx import TensorProto, helper, numpy_helper
-
-        from .peers.onnxruntime import open_session
-
+    def _model(self, parameters: dict[str, np.ndarray], x: np.ndarray) -> OnnxModel:
         def stacked(name: str, layer: int) -> np.ndarray:
             arrays = np.stack([parameters[name + suffix] for suffix in self._suffixes(layer)])
             by_gate = arrays.reshape(self.directions, _GATES[self.cell], self.hidden, -1)
@@ -148,7 +148,4 @@ class RnnCase:
             if self.directions > 1:
                 nodes.append(helper.make_node("Transpose", nodes[-1].output, [f"t{layer}"], perm=[0, 2, 1, 3]))
             nodes.append(helper.make_node("Reshape", [*nodes[-1].output, "shape"], [f"x{layer + 1}"]))
-        ends = ([helper.make_tensor_value_info(f"x{end}", TensorProto.FLOAT, None)] for end in (0, self.layers))
-        graph = helper.make_graph(nodes, "rnn", *ends, [numpy_helper.from_array(v, k) for k, v in constants.items()])
-        session = open_session(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)]))
-        return Contender(lambda: session.run(None, {"x0": x})[0], lambda: None, self._sample, _SLACK)
+        return model_of(nodes, {"x0": x}, constants, opset=17)

@@ -10,14 +10,14 @@ from ..harness import Contender
 from . import lrn_window, source
 from .pytorch import as_numpy, as_torch
 
-_DATA_TYPES = {"float32": 0, "float16": 2}
+_DATA_TYPES = {"float32": 0, "float64": 1, "float16": 2}
 _CROSS_CHANNEL = 0
 
 
 def contenders(job: Job, start: int) -> dict[str, Contender]:
     src = source(job)
     plain_lrn = job.primitive.startswith("lrn") and not src.layout.blocks and "post_ops" not in job.arguments
-    if not plain_lrn or (window := lrn_window(job)).dims != (1,):
+    if not plain_lrn or src.dtype.name not in _DATA_TYPES or (window := lrn_window(job)).dims != (1,):
         return {}
     library = ctypes.CDLL(f"libcudnn.so.{torch.backends.cudnn.version() // 10000}")
 
@@ -33,7 +33,8 @@ def contenders(job: Job, start: int) -> dict[str, Contender]:
         call(name, ctypes.byref(created))
     call("SetLRNDescriptor", lrn, window.size, *map(ctypes.c_double, (window.alpha, window.beta, window.k)))
     call("SetTensor4dDescriptorEx", tensor, _DATA_TYPES[src.dtype.name], *x.shape, *x.stride())
-    common, zero = (handle, lrn, _CROSS_CHANNEL, ctypes.byref(ctypes.c_float(1))), ctypes.byref(ctypes.c_float(0))
+    factor = ctypes.c_double if x.dtype == torch.float64 else ctypes.c_float
+    common, zero = (handle, lrn, _CROSS_CHANNEL, ctypes.byref(factor(1))), ctypes.byref(factor(0))
 
     def forward() -> torch.Tensor:
         call("LRNCrossChannelForward", *common, tensor, x, zero, tensor, y)

@@ -54,6 +54,7 @@ LAYERS = {
         graph, "BatchNormalization", job.x, job.scale, job.shift, job.mean, job.var, epsilon=job.eps
     ),
     "reduce": _reduce,
+    "accumulate": lambda graph, job: _node(graph, "CumSum", job.x, np.int64(job.axis)),
     "pool": _pool,
     "resample": _resample,
     "where": lambda graph, job: graph.node("Where", *map(graph.feed, (job.condition, job.a, job.b))),

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import math
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,6 +24,7 @@ if sys.platform == "linux":
     ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
     ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
+_SLACKS = {"random_normal": math.inf, "accumulate": 100}  # another generator; sums that are rounded as they run
 aten = torch.ops.aten
 ELTWISE = {
     "clip": torch.clamp,
@@ -54,7 +57,7 @@ BINARY = {
 
 def contenders(job: Job, dst: dnn.Tensor, start: int, device: str, compiled: bool) -> dict[str, Contender]:
     src = source(job)
-    moves = src.layout != dst.layout
+    moves = src.ndim == dst.ndim and src.layout != dst.layout
     if moves and src.layout.blocks and dst.layout.blocks:
         return {}
     dtype = getattr(torch, dst.dtype.name)
@@ -85,16 +88,20 @@ def contenders(job: Job, dst: dnn.Tensor, start: int, device: str, compiled: boo
     def sample(result: torch.Tensor) -> np.ndarray:
         return as_numpy((_unblocked(result, dst) if moves else result)[start:], dst.dtype)
 
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
     calls = {"PyTorch": call} | (
         {"torch.compile": torch.compile(call)} if compiled and "src" not in job.arguments else {}
     )
-    return {name: Contender(function, wait, sample, slack=8) for name, function in calls.items()}
+    slack = _SLACKS.get(job.primitive, 8)
+    return {name: Contender(function, wait_for(device), sample, slack) for name, function in calls.items()}
 
 
-def as_torch(tensor: dnn.Tensor, device: str) -> torch.Tensor:
-    bits = torch.from_numpy(tensor.numpy().view(f"i{tensor.dtype.itemsize}"))
+def as_torch(tensor: dnn.Tensor | np.ndarray, device: str) -> torch.Tensor:
+    bits = torch.from_numpy(np.asarray(tensor).view(f"i{tensor.dtype.itemsize}"))
     return bits.view(getattr(torch, tensor.dtype.name)).to(device, copy=True)
+
+
+def wait_for(device: str) -> Callable[[], None]:
+    return torch.cuda.synchronize if device == "cuda" else lambda: None
 
 
 def as_numpy(tensor: torch.Tensor, dtype: np.dtype) -> np.ndarray:

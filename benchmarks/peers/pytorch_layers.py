@@ -37,4 +37,8 @@ LAYERS = {
     "concat": lambda job: torch.cat(job.tensors, job.axis),
     "pad": _pad,
     "gather": lambda job: torch.index_select(job.x, job.axis, job.indices),
+    "scatter": lambda job: torch.index_add(job.x, job.axis, job.indices, job.updates),
+    "accumulate": lambda job: torch.cumsum(job.x, job.axis),
+    "argsort": lambda job: torch.argsort(job.x, dim=job.axis, descending=job.descending, stable=True),
+    "random_normal": lambda job: torch.randn(job.shape, dtype=getattr(torch, job.dtype), device=job.seed.device),
 }
