@@ -7,6 +7,7 @@ import pytest
 from support import random
 
 import ocl_dnn as dnn
+from ocl_dnn.codegen.kernel import Kernel
 from ocl_dnn.core import dtypes
 from ocl_dnn.graph import program as programs
 
@@ -301,3 +302,14 @@ def test_programs_that_share_take_one_snapshot():
     assert (shared(x).numpy()[0], apart(x).numpy()[0]) == (1, 2)
     with dnn.default_engine().pretending(), pytest.raises(dnn.InvalidArgument, match="another engine"):
         dnn.compile(lambda x: x, x, share=first)
+
+
+def test_another_recording_plans_only_what_has_changed(monkeypatch):
+    rendered, plan = [], Kernel.plan
+    monkeypatch.setattr(Kernel, "plan", lambda *given, **named: rendered.append(1) or plan(*given, **named))
+    program = dnn.compile(lambda x, y: (add(x, x), add(y, 1)), X, Y)
+    first = len(rendered)
+    doubled, raised = program(X, Y[:2])
+    assert (first, len(rendered)) == (2, 3)
+    assert_holds(doubled, 2 * X)
+    assert_holds(raised, Y[:2] + 1)

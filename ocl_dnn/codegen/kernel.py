@@ -123,7 +123,7 @@ class Kernel:
             paragraphs=[*shared, *functions],
             body=body,
         )
-        source = re.sub(r"\n{3,}", "\n\n", source)
+        source = library.tidied(source)
         return Plan((KernelPlan(self.name, source, arguments, frozenset(self._writes), groups, self.group_size),))
 
     def _arguments(self) -> tuple[Argument, ...]:

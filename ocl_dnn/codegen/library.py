@@ -36,6 +36,7 @@ def read(file: str, ptx: bool) -> tuple[Paragraph, ...]:
     return tuple(paragraph(part.strip()) for part in text.split("\n\n"))
 
 
+@functools.lru_cache(maxsize=512)
 def words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(_COMMENT.sub("", text)))
 
@@ -48,3 +49,9 @@ def used(paragraphs: Iterable[Paragraph], needed: set[str]) -> list[str]:
             needed |= candidate.uses
             kept.append(candidate.text)
     return kept[::-1]
+
+
+@functools.lru_cache(maxsize=512)
+def tidied(source: str) -> str:
+    """With single blank lines. Through the cache, the plans of many shapes hold one string."""
+    return re.sub(r"\n{3,}", "\n\n", source)

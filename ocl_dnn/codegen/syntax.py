@@ -1,7 +1,8 @@
 """Small pieces of OpenCL C: type names, literals and vector swizzles."""
 
+import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def suffix(width: int) -> str:
     return str(width) if width > 1 else ""
 
 
+@functools.cache  # a dtype's name is slow to get
 def c_type(dtype: np.dtype, width: int = 1) -> str:
     return _NAMES[dtype.name] + suffix(width)
 
@@ -91,8 +93,8 @@ def transposed(dtype: np.dtype, vectors: Sequence[str], width: int, prefix: str)
     side = min(_SHUFFLE_BYTES // dtype.itemsize, width, height)
     half = side // 2
     for turn in range(side.bit_length() - 1):
-        zipped = _swizzle(lane // 2 + lane % 2 * width // 2 for lane in range(width))
-        picks = [_swizzle(lane for lane in range(width) if lane // half % 2 == upper) for upper in (0, 1)]
+        zipped = _swizzle(tuple(lane // 2 + lane % 2 * width // 2 for lane in range(width)))
+        picks = [_swizzle(tuple(lane for lane in range(width) if lane // half % 2 == upper)) for upper in (0, 1)]
         pairs = [(vectors[first], vectors[first + half]) for first in range(height) if first % side < half]
         mixed = [f"(({vector})({a}{pick}, {b}{pick})){zipped}" for a, b in pairs for pick in picks]
         vectors = [f"{prefix}{turn}_{place}" for place in range(height)]
@@ -105,5 +107,6 @@ def transposed(dtype: np.dtype, vectors: Sequence[str], width: int, prefix: str)
     ]
 
 
-def _swizzle(lanes: Iterable[int]) -> str:
+@functools.cache
+def _swizzle(lanes: range | tuple[int, ...]) -> str:
     return f".s{''.join(f'{lane:x}' for lane in lanes)}"

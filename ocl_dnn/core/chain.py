@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,7 +111,14 @@ class Chain:
     operand_descs: tuple[OperandDesc, ...] = ()
     dst_dtype: np.dtype = dtypes.F32  # what a sum reads, unless it names another
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> tuple[Step, ...]:
+        return self._steps
+
+    @cached_property
+    def _steps(self) -> tuple[Step, ...]:
+        return tuple(self._typed_stages())
+
+    def _typed_stages(self) -> Iterator[Step]:
         value, descs = self.first, iter(self.operand_descs)
         for place, stage in enumerate(self.stages):
             operands = {f"op{place}_{role}": next(descs) for role in ROLES[stage.kind]}

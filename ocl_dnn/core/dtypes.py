@@ -1,5 +1,6 @@
 """The supported dtypes, their promotion, and how a value is rounded into one."""
 
+import functools
 from typing import Any
 
 import ml_dtypes
@@ -32,6 +33,7 @@ def is_float(dtype: np.dtype) -> bool:
     return dtype in FLOATS
 
 
+@functools.cache
 def integer_range(dtype: np.dtype) -> tuple[int, int]:
     return (0, 1) if dtype == BOOL else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 

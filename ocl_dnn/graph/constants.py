@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from ..primitives.choice import PlanMemory
 from ..runtime.engine import Engine
 from ..runtime.guard import driver_call
 from ..runtime.memory import Frozen, Storage
@@ -35,6 +36,7 @@ class Constants:
         self.live: dict[int, Storage] = {}
         # By key: the uploads that are in use, and what kernels have made of constants alone, such as packed weights.
         self.on_device: weakref.WeakValueDictionary[bytes, Storage] = weakref.WeakValueDictionary()
+        self.plans = PlanMemory()
 
     def begin_recording(self) -> None:
         """Overlook what the caller did to captured arrays since their snapshot. What fn does to them will show."""

@@ -59,7 +59,7 @@ class Schedule:
         # What is constant only steers the choice of an implementation, so it must not overrule the caller's.
         fixed = {node: {name for name, x in node.reads.items() if self._key(x.storage)} for node in graph.nodes}
         problems = [node.problem if implementation else node.problem.with_constants(fixed[node]) for node in fixed]
-        executables = build(problems, engine, implementation, progress)
+        executables = build(problems, engine, implementation, progress, constants.plans)
         if tuning_seconds:
             places = [place for place, node in enumerate(graph.nodes) if node not in graph.folded]
             calls = [Call(problems[p], graph.nodes[p], fixed[graph.nodes[p]], executables[p]) for p in places]

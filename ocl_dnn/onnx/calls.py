@@ -2,10 +2,13 @@
 
 import functools
 import math
+import pickle
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from .. import reference
 from ..api import copies, elementwise, sequences
@@ -16,6 +19,7 @@ from ..api.tensor import Tensor
 Value = Any  # a Tensor, or a NumPy array where it follows from shapes and constants alone
 
 MAX_FOLDED_SIZE = 1024
+_REMEMBERED_BYTES, _BYTES_PER_KEY = 4 << 20, 4 << 10
 
 
 def is_data(value: Any) -> bool:
@@ -25,12 +29,24 @@ def is_data(value: Any) -> bool:
     return isinstance(value, Tensor) or (isinstance(value, np.ndarray) and value.size > MAX_FOLDED_SIZE)
 
 
+@cached(
+    LRUCache(_REMEMBERED_BYTES, getsizeof=lambda result: result.nbytes + _BYTES_PER_KEY),
+    key=lambda twin, *arguments: (twin, pickle.dumps(arguments)),
+    lock=threading.Lock(),
+)
+def _folded(twin: Callable[..., np.ndarray], args: tuple[Any, ...], options: dict[str, Any]) -> np.ndarray:
+    """Each layer of a model repeats the shape arithmetic of the one before."""
+    result = twin(*args, **options)
+    result.flags.writeable = False
+    return result
+
+
 def _folding(call: Callable[..., Any]) -> Callable[..., Value]:
     twin = getattr(reference, call.__name__)
 
     @functools.wraps(call)
     def fold_or_record(*args: Any, **options: Any) -> Value:
-        return (call if is_data([args, *options.values()]) else twin)(*args, **options)
+        return call(*args, **options) if is_data([args, *options.values()]) else _folded(twin, args, options)
 
     return fold_or_record
 

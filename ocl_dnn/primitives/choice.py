@@ -1,7 +1,12 @@
 """Walking a primitive's implementations, fastest first."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+
+from cachetools import LRUCache
 
 from ..core.abilities import Abilities
 from ..core.errors import Unsupported
@@ -9,7 +14,45 @@ from ..core.plan import Plan
 from ..core.problems.base import Problem
 
 # By name, fastest first. Each returns a plan, or raises Unsupported with its reason.
-Implementations = Mapping[str, Callable[[Any, Abilities], Plan]]
+Implementation = Callable[[Any, Abilities], Plan]
+Implementations = Mapping[str, Implementation]
+
+_MAX_REMEMBERED = 4096
+
+
+class PlanMemory:
+    """The implementations' latest answers. A function's next recording asks for many again, such as its packings."""
+
+    def __init__(self) -> None:
+        self._answers: LRUCache[tuple[Any, ...], Plan | str] = LRUCache(_MAX_REMEMBERED)
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """For this thread's plans, and those that they nest."""
+        token = _memory.set(self)
+        try:
+            yield
+        finally:
+            _memory.reset(token)
+
+    def plan(self, implementation: Implementation, problem: Problem, device: Abilities) -> Plan:
+        key = implementation, problem.key, device
+        with self._lock:
+            answer = self._answers.get(key)
+        if answer is None:
+            try:
+                answer = implementation(problem, device)
+            except Unsupported as reason:
+                answer = str(reason)
+            with self._lock:
+                self._answers[key] = answer
+        if isinstance(answer, str):
+            raise Unsupported(answer)
+        return answer
+
+
+_memory: ContextVar[PlanMemory | None] = ContextVar("plan memory", default=None)
 
 
 class Refusals:
@@ -30,9 +73,10 @@ class Refusals:
 def accepted(
     implementations: Implementations, problem: Problem, device: Abilities, refusals: Refusals
 ) -> Iterator[tuple[str, Plan]]:
+    memory = _memory.get()
     for name, implementation in implementations.items():
         try:
-            yield name, implementation(problem, device)
+            yield name, memory.plan(implementation, problem, device) if memory else implementation(problem, device)
         except Unsupported as reason:
             refusals.add(name, reason)
 

@@ -1,5 +1,6 @@
 """The disposable disk cache of kernel binaries. Whatever goes wrong here only costs a build."""
 
+import functools
 import hashlib
 import logging
 import os
@@ -16,6 +17,7 @@ _SHARDS = 256  # one per first byte of the key, so that pruning lists only a sma
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
+@functools.lru_cache(maxsize=512)
 def cache_key(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 

@@ -49,6 +49,10 @@ class Compiler:
                     self._programs[key] = program
         return program
 
+    def has(self, source: str) -> bool:
+        """Whether its program is in memory."""
+        return cache.cache_key(source, *self.target) in self._programs
+
     @contextmanager
     def in_processes(self) -> Iterator[None]:
         """Meanwhile, threads build at once even with PoCL, which has one lock for all builds of a process."""

@@ -1,5 +1,6 @@
 """Plans made ready to run: kernels built, and their sizes bound. Running needs the engine's lock."""
 
+import functools
 import itertools
 import math
 import struct
@@ -18,6 +19,7 @@ from .memory import Frozen, Storage, View
 _FORMATS = {"int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32": "f", "float64": "d"}
 
 
+@functools.lru_cache(maxsize=256)
 def _packer(dtype: np.dtype, shift: int = 0) -> Callable[[Any], bytes]:
     pack = struct.Struct(f"={_FORMATS[dtype.name]}").pack
 
