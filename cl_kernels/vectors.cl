@@ -41,6 +41,11 @@ INLINE uindex_t divide_by_magic(uindex_t dividend, uindex_t magic, int shift) {
     return (mul_hi(dividend, magic) + dividend) >> shift;
 }
 
+// PoCL puts mul_hi together from four products of halves.
+INLINE uint divide_by_magic_in_64_bits(uint dividend, uint magic, int shift) {
+    return ((uint)((ulong)dividend * magic >> 32) + dividend) >> shift;
+}
+
 // bytes_from_<n>: the n bytes that start at byte `skew` of two values side by side, for skew below n.
 INLINE uint bytes_from_4(uint low, uint high, uint skew) {
     return (uint)(upsample(high, low) >> 8 * (skew & 3));
@@ -68,4 +73,12 @@ INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
 #define PREFETCH(address) prefetch((global const uchar *)(address), 1)
+#endif
+
+// AVX-512 loads and stores any of a vector's lanes with one instruction.
+#if ON_POCL && defined(__AVX512BW__) && defined(__AVX512VL__)
+#define HAS_LANE_MASKS 1
+#define FIRST_LANES(count) ((1u << (count)) - 1)
+#else
+#define HAS_LANE_MASKS 0
 #endif

@@ -117,7 +117,8 @@ def test_skinny(engines, kind, layout):
     dtype = np.float16 if kind == "nvidia" else np.float32
     with engines[kind]:
         for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255):
-            run("skinny", *sizes, (dtype, dtype, "ab", layout), place=dnn.asarray)
+            is_refused = (kind, layout, sizes[0]) == ("cpu", "ba", 16)
+            run("cpu" if is_refused else "skinny", *sizes, (dtype, dtype, "ab", layout), place=dnn.asarray)
 
 
 @pytest.mark.parametrize("implementation", matmul.GEMMS)

@@ -71,7 +71,8 @@ class Kernel:
         shift = (max(divisor, 1) - 1).bit_length()
         magic = (2**shift - divisor << 8 * self.index_dtype.itemsize) // divisor + 1 if divisor else 1
         factors = self.size(f"{name}_magic", magic, self.unsigned_dtype), self.size(f"{name}_shift", shift, dtypes.S32)
-        return f"divide_by_magic({dividend}, {', '.join(factors)})"
+        suffix = "_in_64_bits" if self.device.is_cpu and self.index_dtype == dtypes.S32 else ""
+        return f"divide_by_magic{suffix}({dividend}, {', '.join(factors)})"
 
     def point(self, base: str = "at", /, **shifts: int | str) -> str:
         """The point `base`, moved: `point(i1=2)`."""

@@ -26,6 +26,7 @@ from . import (
     concat,
     conv,
     elementwise,
+    lines,
     lrn,
     matmul,
     noise,
@@ -39,8 +40,8 @@ from .choice import Implementations, Refusals, accepted
 __all__ = ["IMPLEMENTATIONS", "Refusals", "check_implementation_name", "plans"]
 
 IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
-    Accumulate: accumulate.IMPLEMENTATIONS,
-    Argsort: argsort.IMPLEMENTATIONS,
+    Accumulate: {"lines": lines.accumulate, **accumulate.IMPLEMENTATIONS},
+    Argsort: {"lines": lines.argsort, **argsort.IMPLEMENTATIONS},
     Attention: attention.IMPLEMENTATIONS,
     BatchNorm: batch_norm.IMPLEMENTATIONS,
     Concat: concat.IMPLEMENTATIONS,
@@ -58,7 +59,7 @@ IMPLEMENTATIONS: dict[type[Problem], Implementations] = {
     Resample: sampling.RESAMPLE,
     Rnn: rnn.FORWARD,
     RnnBackward: rnn.BACKWARD,
-    Scatter: scatter.IMPLEMENTATIONS,
+    Scatter: {"lines": lines.scatter, **scatter.IMPLEMENTATIONS},
 }
 
 

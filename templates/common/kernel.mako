@@ -64,6 +64,8 @@ ${body}
 % if is_apart:
 // PoCL makes three copies of an entry point, and would compile the body in each.
 static __attribute__((noinline)) void body_apart(const args_t *given, uint tile, local scratch_t *scratch) {
+    // This maps the page of the kernel's constants. Until then, each load from it with all lanes masked takes 200 ns.
+    (void)*(constant volatile char *)"";
     const args_t a = *given;
     body(&a, tile, scratch);
 }

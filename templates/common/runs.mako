@@ -11,6 +11,12 @@
         if kernel.device.is_cpu:
             unaligned = kernel.function(f"unaligned_{vector}", "common/runs.mako", "unaligned", vector=vector)
             return f"((global {qualifier}{unaligned} *)(tensor + offset))->lanes"
+
+    def masked(kernel, verb, dtype, width):
+        """AVX-512's builtin that moves only some lanes, or None."""
+        size = width * dtype.itemsize
+        if kernel.device.is_cpu and not kernel.device.portable and size in (16, 32, 64):
+            return f"__builtin_ia32_{verb}dqu{' qh s   d'[dtype.itemsize]}i{8 * size}_mask"
 %>
 
 ## PoCL takes vload and vstore of narrow types apart lane by lane, and this not.
@@ -32,6 +38,14 @@ static __attribute__((noinline, cold)) ${vector} ${name}_tail(global const ${sca
 }
 % endif
 INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int count) {
+% if builtin := ragged and masked(kernel, "load", dtype, width):
+#if HAS_LANE_MASKS
+    if (count == ${width}) return ${whole};
+    if (count <= 0) return 0;
+    PREFETCH(tensor + offset);  // the processor's own prefetcher ignores masked accesses
+    return as_${vector}(${builtin}((const void *)(size_t)(tensor + offset), (${c.signed_type(dtype.itemsize, width)})0, FIRST_LANES(count)));
+#endif
+% endif
 % if not ragged:
     return count ? ${whole} : (${vector})0;
 % elif kernel.device.is_cpu:
@@ -58,6 +72,13 @@ ${"static __attribute__((noinline, cold))" if kernel.device.is_cpu else "INLINE"
 }
 % endif
 INLINE void ${name}(global ${scalar} *tensor, index_t offset, ${vector} bits, int count) {
+% if builtin := ragged and masked(kernel, "store", dtype, width):
+#if HAS_LANE_MASKS
+    if (count == ${width}) ${whole};
+    else if (count > 0) PREFETCH(tensor + offset), ${builtin}((void *)(size_t)(tensor + offset), as_${c.signed_type(dtype.itemsize, width)}(bits), FIRST_LANES(count));
+    return;
+#endif
+% endif
     if (count == ${width}) ${whole};
 % if ragged:
     else ${name}_tail(tensor + offset, bits, count);

@@ -36,8 +36,17 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
 <% count = inner.count if inner.fixed else kernel.size("count0", inner.count) %>\
     while (item < end) {
         const index_t row = ${f"item / {count}" if inner.fixed else kernel.quotient("item", "count0", inner.count)};
-        const index_t row_end = min((row + 1) * ${count}, end);
-        for (point_t at = ${position}; item < row_end; item++, at.i${inner.dim} += ${inner.step}) visit(a, at);
+        index_t row_end = (row + 1) * ${count};
+        point_t at = ${position};
+    % if len(walk.axes) == 1:
+        for (; item < end; item++, at.i${inner.dim} += ${inner.step}) visit(a, at);
+    % else:
+<% outer, plane = walk.axes[1], inner.count * walk.axes[1].count %>\
+        // Rows may be short, so only a plane of them is located.
+        const index_t plane_end = min((index_t)(${kernel.quotient("item", "plane", plane)} + 1) * ${kernel.size("plane", plane)}, end);
+        for (; item < plane_end; row_end += ${count}, at.i${inner.dim} -= ${c.times(str(count), inner.step)}, at.i${outer.dim} += ${outer.step})
+            for (; item < min(row_end, end); item++, at.i${inner.dim} += ${inner.step}) visit(a, at);
+    % endif
     }
   % endif
 % endif

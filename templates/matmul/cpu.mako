@@ -3,7 +3,7 @@
 <%namespace name="loader" file="loaders.mako"/>
 <%
     cells = [(i, j) for i in range(tile.rows) for j in range(tile.vectors)]
-    down = grid.splits == 1 and grid.rows % tile.lanes == 0 and gemm.runs_down
+    down = grid.splits == 1 and gemm.runs_down
 %>\
 ${skeleton.head()}
 ${skeleton.epilogue(tile.lanes, down)}
@@ -45,7 +45,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const point_t corner = tile_corner(a, tile);
     const int rows = min(ROWS - corner.ROW, (index_t)TILE_ROWS);
     const index_t first = first_depth(a, corner), end = min(first + depth_share(a), ${kernel.extent(gemm.depth)});
-    sums_t sums[TILE_ROWS][VECTORS];
+    sums_t sums[${most_rows}][VECTORS];
     // A tile that is all padding has no panel.
     for (index_t depth = first; depth < end && corner.COLUMN < ${kernel.extent(gemm.column)}; depth += DEPTH_BLOCK)
         for (int row = 0; row < rows; row += ${tile.rows})

@@ -8,8 +8,9 @@
 <%namespace file="matrix.mako" import="zero_point"/>
 
 <%def name="head()">\
-#define TILE_ROWS ${grid.rows}
-#define TILE_COLUMNS ${grid.columns}
+<% tile_rows, tile_columns, band = (kernel.size(f"tile_{name}", getattr(grid, name)) if grid.varies else getattr(grid, name) for name in ("rows", "columns", "band")) %>\
+#define TILE_ROWS ${tile_rows}
+#define TILE_COLUMNS ${tile_columns}
 #define TILE_DEPTH ${grid.depth}
 #define ROW i${gemm.row}
 #define COLUMN i${gemm.column}
@@ -39,8 +40,8 @@ INLINE point_t tile_corner(const args_t *a, uindex_t tile) {
     const uindex_t band = ${kernel.quotient("tile", "band_tiles", grid.band * across)};
     tile -= band * ${kernel.size("band_tiles", grid.band * across)};
     const bool is_whole = band < ${kernel.size("whole_bands", down // grid.band)};
-    const uindex_t across = is_whole ? tile / ${grid.band} : ${kernel.quotient("tile", "last_band", down % grid.band)};
-    const uindex_t down = band * ${grid.band} + tile - across * (is_whole ? ${grid.band} : ${kernel.size("last_band", down % grid.band)});
+    const uindex_t across = is_whole ? tile / ${band} : ${kernel.quotient("tile", "last_band", down % grid.band)};
+    const uindex_t down = band * ${band} + tile - across * (is_whole ? ${band} : ${kernel.size("last_band", down % grid.band)});
     return moved(origin, down * TILE_ROWS, across * TILE_COLUMNS);
 }
 

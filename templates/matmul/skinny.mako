@@ -5,6 +5,9 @@
 <%
     lhs, rhs = gemm.sides
     run = gemm.sum_type(tile.run)
+    # A grid that varies uses only a part of the arrays.
+    held, vectors = (context["most_rows"], "TILE_COLUMNS / WIDTH") if grid.varies else ("TILE_ROWS", "VECTORS")
+    unroll = "#pragma unroll" + " 1" * grid.varies
 
     def lane(vector, width, place):
         return c.lanes_of(vector, width, place, 1)
@@ -51,23 +54,23 @@ INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end
 }
 % else:
 ${loader.values(rhs, rhs.line, tile.width)}
-INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[TILE_ROWS][VECTORS]) {
-#pragma unroll
+INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[${held}][VECTORS]) {
+${unroll}
     for (int i = 0; i < TILE_ROWS; i++)
-        for (int j = 0; j < VECTORS; j++) sums[i][j] = 0;
+        for (int j = 0; j < ${vectors}; j++) sums[i][j] = 0;
 #pragma unroll 1
     for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
-        ${run} lhs[TILE_ROWS];
-#pragma unroll
+        ${run} lhs[${held}];
+${unroll}
         for (int i = 0; i < TILE_ROWS; i++) lhs[i] = load_lhs(a, corner, corner.ROW + i, depth);
-        for (int j = 0; j < VECTORS; j++) {
+        for (int j = 0; j < ${vectors}; j++) {
   % for place in range(tile.run):
             const sums_t rhs${place} = load_rhs(a, corner, corner.COLUMN + j * WIDTH, depth + ${place});
   % endfor
-#pragma unroll
+${unroll}
             for (int i = 0; i < TILE_ROWS; i++) {
   % for place in range(tile.run):
-                sums[i][j] = MULTIPLY_ADD((sums_t)${lane("lhs[i]", tile.run, place)}, rhs${place}, sums[i][j]);
+                sums[i][j] = MULTIPLY_ADD((sums_t)${f"(((sum_t *)(lhs + i))[{place}])" if grid.varies else lane("lhs[i]", tile.run, place)}, rhs${place}, sums[i][j]);
   % endfor
             }
         }
@@ -80,11 +83,11 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const int x = ${"id / DEEP" if rhs.is_depth_major else "id % ACROSS"}, y = ${"id % DEEP" if rhs.is_depth_major else "id / ACROSS"};
     const point_t corner = moved(tile_corner(a, tile), 0, x * VECTORS * WIDTH);
     const index_t first = first_depth(a, corner);
-    sums_t sums[TILE_ROWS][VECTORS];
+    sums_t sums[${held}][VECTORS];
     multiply(a, corner, first + y * RUN, first + depth_share(a), sums);
 % if tile.deep == 1:
     for (int i = 0; i < TILE_ROWS; i++)
-        for (int j = 0; j < VECTORS; j++) emit(a, moved(corner, i, j * WIDTH), sums[i][j]);
+        for (int j = 0; j < ${vectors}; j++) emit(a, moved(corner, i, j * WIDTH), sums[i][j]);
 % else:
     // Work-item y ends up with the total of row y, so that one copy of the chain serves all rows.
     local sums_t *column = scratch + x;

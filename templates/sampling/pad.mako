@@ -1,8 +1,9 @@
 <%!
     from ocl_dnn.codegen.conversions import narrowed
+    from ocl_dnn.codegen.fold import Fold
     from ocl_dnn.core import dtypes
 %>\
-<%namespace file="sampler.mako" import="body_sampling, by_lanes, clamped, define_load_run, is_inside, src_extent"/>\
+<%namespace file="sampler.mako" import="body_sampling, by_lanes, clamped, define_load_places, define_load_run, is_inside, src_extent"/>\
 <%
     along, width, mode = access.along, access.width, problem.mode
     vector, reads = c.c_type(dtype, width), problem.src.size > 0
@@ -44,8 +45,13 @@ ${move(befores)}\
 }
 
 % if sampler.lanes_are_mapped:
-<% has_runs = sampler.has_runs and reads %>\
-${define_load_run(1) if has_runs else ""}
+<%
+    has_runs, index = sampler.has_runs and reads, kernel.index_dtype
+    # Then the places of neighbouring lanes differ by one at most, and need no division.
+    widest = max(befores[along], kernel.space.extents[along] - sampler.extents[along] - befores[along])
+    picks_lanes = has_runs and (mode == "edge" or (mode == "reflect" and widest < sampler.extents[along]))
+%>\
+${define_load_places(Fold("min", index, width).of_lanes(kernel, "places") + ".s0") if picks_lanes else define_load_run(1) if has_runs else ""}
 INLINE ${vector} sample(const args_t *a, point_t at) {
   % if has_runs:
     const index_t first = at.i${along} - ${kernel.size(f"before{along}", befores[along])};
@@ -59,7 +65,13 @@ ${move([dim for dim in befores if dim != along])}\
         return ${lanes} >= (${lane})start && ${lanes} < (${lane})stop ? load_run(a, at) : filler;
     }
   % endif
+  % if picks_lanes:
+${move([dim for dim in befores if dim != along])}\
+    const ${c.c_type(index, width)} last = ${src_extent(along)} - 1, zero = 0, places = first + ${c.lane_numbers(index.itemsize, width)};
+    return load_places(a, at, max(min(${"max(places, -places), 2 * last - places" if mode == "reflect" else "places, last"}), zero));
+  % else:
     return ${by_lanes("sample_lane", "at")};
+  % endif
 }
 
 % endif

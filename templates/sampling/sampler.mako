@@ -56,18 +56,20 @@ INLINE ${vector} load_run(const args_t *a, point_t at) {
 }
 </%def>
 
-## Defines `load_places`: src at a place for each lane, as `dtype`. The places must rise, and span less than a vector.
-<%def name="define_load_places()">\
+## Defines `load_places`: src at a place for each lane, as `dtype`. The places must span less than a vector.
+<%def name="define_load_places(lowest='places.s0')">\
 <% stored, width = kernel.space.tensors["src"].dtype, access.width %>\
 ${define_load_run(1)}
 INLINE ${c.c_type(dtype, width)} load_places(const args_t *a, point_t at, ${c.c_type(kernel.index_dtype, width)} places) {
-    at.i${access.along} = places.s0;
-    places = (places - places.s0) & ${width - 1};
+    at.i${access.along} = ${lowest};
+    places = (places - at.i${access.along}) & ${width - 1};
     const ${c.c_type(dtype, width)} run = ${widened(kernel, "load_run(a, at)", stored, dtype, width)};
+% if not kernel.device.portable:
 ## LLVM 15 aborts on this permutation of narrower lanes.
-% if not kernel.device.portable and dtype.itemsize >= 4:
+<% wide = c.c_type(dtype if dtype.itemsize >= 4 else dtypes.S32, width) %>\
 #ifdef __clang__  // which makes one instruction of this, where PoCL's shuffle goes through memory
-    return (${c.c_type(dtype, width)})(${", ".join(f"run[places.s{lane:x}]" for lane in range(width))});
+    const ${wide} lanes = convert_${wide}(run);
+    return convert_${c.c_type(dtype, width)}((${wide})(${", ".join(f"lanes[places.s{lane:x}]" for lane in range(width))}));
 #endif
 % endif
     return shuffle(run, convert_u${c.signed_type(dtype.itemsize, width)}(places));

@@ -1,18 +1,23 @@
 """Register tiles over packed panels, one work-item to a core."""
 
+import math
 from typing import NamedTuple
 
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
-from .gemm import Gemm
+from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch, require_addressable
 from .packing import packed
+from .skinny import is_read_in_place
 
-_ROWS = 1, 4, 6  # of a register tile
-_BLOCK_TILES = 8  # register tiles, one below the other, that share a panel
-_TALL_BLOCK_TILES = 24  # where that covers all rows, so that rhs leaves memory once
-_MIN_TALL_BLOCKS = 4  # per core
+# By the vectors across a register tile: its rows, and its time for each product of two vectors.
+_TILES_OF_32_REGISTERS = {4: (6, 1.0), 3: (8, 1.04), 2: (8, 1.15), 1: (8, 1.6)}
+_TILES_OF_16_REGISTERS = {2: (6, 1.0), 1: (8, 1.6)}
+_FEW_ROWS = 1, 4
+_MAX_BLOCK_ROWS, _MIN_BLOCK_ROWS = 144, 24  # that a work-item takes down a panel
+_BLOCKS_PER_CORE = 8, 2, 32  # the first is the default, and the others are for the tuner
+_BAND_ROWS = 384
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
 _MIN_SHARE = 2048  # of the depth, per split
 _AVX2_BYTES = 32
@@ -23,23 +28,46 @@ class Tile(NamedTuple):
     vectors: int
     lanes: int
 
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
 
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not device.is_cpu:
         raise Unsupported("the device is no CPU")
     require_addressable(gemm)
+    if gemm.rows <= SKINNY_ROWS < gemm.columns and not gemm.patches and is_read_in_place(gemm):
+        gemm = gemm.transposed()  # so that it is the small operand that is packed
+    best, *others = _tiles(gemm, device)
+    usual = _BLOCKS_PER_CORE[0]
+    tile, blocks = device.pick([*((best, n) for n in _BLOCKS_PER_CORE), *((other, usual) for other in others)])
     dtype, lhs = gemm.accumulator, gemm.sides[0]
-    lanes = device.vector_bytes // dtype.itemsize
-    # AVX2 has 16 vector registers; AVX-512 and NEON have 32.
-    rows = next((rows for rows in _ROWS if rows >= gemm.rows), _ROWS[-1])
-    tile = Tile(rows, min(2 if device.vector_bytes == _AVX2_BYTES else 4, -(-gemm.columns // lanes)), lanes)
-    panel = tile.vectors * lanes
-    preparation, gemm = packed(gemm, device, "rhs", dtype, depth_major=False, panel=panel, subtract=True)
+    preparation, gemm = packed(gemm, device, "rhs", dtype, depth_major=False, panel=tile.columns, subtract=True)
     if lhs.dtype != dtype or not (lhs.is_plain and lhs.is_depth_major) or "lhs_zero_point" in gemm.operands:
         packing, gemm = packed(gemm, device, "lhs", dtype, depth_major=True, subtract=True)
         preparation += packing
-    grid = Grid(_TALL_BLOCK_TILES * tile.rows, panel, 1)
-    if grid.rows < gemm.rows or grid.tiles(gemm) < _MIN_TALL_BLOCKS * device.compute_units:
-        grid = Grid(_BLOCK_TILES * tile.rows, panel, 1).filling(gemm, device.compute_units, _MIN_SHARE)
-    depth_block = _PANEL_BYTES // (panel * dtype.itemsize)
-    return preparation + launch(gemm, device, "cpu", grid, 1, tile=tile, depth_block=depth_block)
+    grid = _grid(gemm, tile, blocks * device.compute_units).filling(gemm, device.compute_units, _MIN_SHARE)
+    depth_block = _PANEL_BYTES // (tile.columns * dtype.itemsize)
+    return preparation + launch(
+        gemm, device, "cpu", grid, 1, tile=tile, depth_block=depth_block, most_rows=_MAX_BLOCK_ROWS
+    )
+
+
+def _tiles(gemm: Gemm, device: Abilities) -> list[Tile]:
+    """The quickest first, counting the columns past the last. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
+    known = _TILES_OF_16_REGISTERS if device.vector_bytes == _AVX2_BYTES else _TILES_OF_32_REGISTERS
+    lanes, few = device.vector_bytes // gemm.accumulator.itemsize, [rows for rows in _FEW_ROWS if rows >= gemm.rows]
+    ranked = sorted(known, key=lambda vectors: -(-gemm.columns // (vectors * lanes)) * vectors * known[vectors][1])
+    return [Tile(few[0] if few else known[vectors][0], vectors, lanes) for vectors in ranked]
+
+
+def _grid(gemm: Gemm, tile: Tile, wanted_blocks: int) -> Grid:
+    """Even blocks, as tall as leaves enough of them."""
+    panels = gemm.batches * -(-gemm.columns // tile.columns)
+    down = max(-(-gemm.rows // _MAX_BLOCK_ROWS), min(-(-wanted_blocks // panels), gemm.rows // _MIN_BLOCK_ROWS))
+    unit = math.lcm(tile.rows, tile.lanes) if gemm.runs_down else tile.rows
+    rows = -(-gemm.rows // (down * unit)) * unit
+    # Where the cache holds all of rhs, going across first meets lhs and dst in their own order.
+    is_cached = gemm.columns * gemm.length * gemm.accumulator.itemsize <= _PANEL_BYTES and not gemm.runs_down
+    return Grid(rows, tile.columns, 1, band=1 if is_cached else _BAND_ROWS // rows, varies=True)

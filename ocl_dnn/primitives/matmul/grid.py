@@ -25,6 +25,7 @@ class Grid:
     depth: int
     splits: int = 1
     band: int = 8
+    varies: bool = False  # rows, columns and band are arguments, so that other grids share the kernel
 
     def tiles_down(self, gemm: Gemm) -> int:
         return -(-gemm.rows // self.rows)
@@ -77,7 +78,8 @@ def launch(
 ) -> Plan:
     """A template's kernel with `items` to a work-group, and after a split the one that adds up the parts."""
     space = gemm.split_space(grid.splits) if grid.splits > 1 else gemm.space
-    kernel = Kernel(f"{gemm.title}_{template}_{grid.rows}x{grid.columns}", device, space, items)
+    extents = "" if grid.varies else f"_{grid.rows}x{grid.columns}"
+    kernel = Kernel(f"{gemm.title}_{template}{extents}", device, space, items)
     kernel.files += files
     plan = kernel.plan(f"matmul/{template}.mako", groups or grid.tiles(gemm), gemm=gemm, grid=grid, **context)
     if grid.splits > 1:

@@ -6,7 +6,6 @@ from ...codegen.access import GPU_ACCESS_BYTES
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
-from ..lanes import power_of_two_above
 from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
@@ -14,6 +13,7 @@ from .grid import Grid, launch
 _CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
+_CPU_MIN_VECTORS = 8  # of a row, for a core of their own
 _CPU_MIN_SHARE = 512
 _GPU_GROUP_SIZE = 512  # for one row; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
@@ -33,28 +33,46 @@ class Tile(NamedTuple):
 def plan(gemm: Gemm, device: Abilities) -> Plan:
     if gemm.rows > SKINNY_ROWS:
         raise Unsupported(f"there are more than {SKINNY_ROWS} rows and columns")
-    if device.is_cpu and gemm.names["rhs"] in gemm.constants and gemm.sides[1].dtype == gemm.accumulator:
-        raise Unsupported("a CPU streams a constant faster from packed panels")
-    rows = next(rows for rows in (_CPU_ROWS if device.is_cpu else _GPU_ROWS) if rows >= gemm.rows)
-    tile = _cpu_tile(gemm, device, rows) if device.is_cpu else _gpu_tile(gemm, device, rows)
-    grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
     if device.is_cpu:
-        return launch(
-            gemm, device, "skinny", grid.filling(gemm, 2 * device.compute_units, _CPU_MIN_SHARE), 1, tile=tile
-        )
+        return _cpu_plan(gemm, device)
+    rows = next(rows for rows in _GPU_ROWS if rows >= gemm.rows)
+    tile = _gpu_tile(gemm, device, rows)
+    grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
     if 2 * grid.tiles(gemm) <= device.compute_units:
         grid = grid.filling(gemm, 4 * device.compute_units, _GPU_MIN_STEPS * grid.depth)
     items = tile.across * tile.deep
     return launch(gemm, device, "skinny", grid, items, scratch=(gemm.sum_type(tile.width), items), tile=tile)
 
 
-def _cpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
-    lanes = device.vector_bytes // gemm.accumulator.itemsize
-    if gemm.sides[1].is_depth_major:
-        return Tile(min(4, _CPU_SUMS // rows), 1, lanes)
-    vectors = min(_CPU_RUN_BYTES // device.vector_bytes, power_of_two_above(-(-gemm.columns // lanes)))
-    # The sums of many rows live in the cache, so each visit adds as many products as registers allow.
-    return Tile(lanes, vectors, max(8, lanes) if rows == SKINNY_ROWS else 8)
+def is_read_in_place(gemm: Gemm) -> bool:
+    """Whether a CPU's register tiles could take rhs as their lhs without a copy, and have no packed one at hand."""
+    rhs = gemm.sides[1]
+    is_ready = rhs.dtype == gemm.accumulator and rhs.is_plain and "rhs_zero_point" not in gemm.operands
+    return is_ready and rhs.is_depth_major and "lhs" in gemm.operands and gemm.names["rhs"] not in gemm.constants
+
+
+def _cpu_plan(gemm: Gemm, device: Abilities) -> Plan:
+    rhs, lanes = gemm.sides[1], device.vector_bytes // gemm.accumulator.itemsize
+    rows = next(rows for rows in _CPU_ROWS if rows >= gemm.rows)
+    if gemm.names["rhs"] in gemm.constants and rhs.dtype == gemm.accumulator:
+        raise Unsupported("a CPU streams a constant faster from packed panels")
+    if (
+        is_read_in_place(gemm)
+        and gemm.columns > SKINNY_ROWS
+        and (rows == SKINNY_ROWS or gemm.length < 2 * lanes * rows)
+    ):
+        raise Unsupported("a CPU's register tiles are faster, having no lanes to add up")
+    if rhs.is_depth_major:
+        tile = Tile(min(4, _CPU_SUMS // rows), 1, lanes)
+        grid = Grid(rows, tile.width, tile.run, band=1)
+    else:
+        # The sums of many rows live in the cache, so each visit adds as many products as registers allow.
+        tile = Tile(lanes, _CPU_RUN_BYTES // device.vector_bytes, max(8, lanes) if rows == SKINNY_ROWS else 8)
+        vectors, cores = -(-gemm.columns // lanes), -(-device.compute_units // gemm.batches)
+        across = -(-vectors // (tile.vectors * cores)) * cores if vectors >= _CPU_MIN_VECTORS * cores else 1
+        grid = Grid(gemm.rows, min(tile.vectors, -(-vectors // across)) * lanes, tile.run, band=1, varies=True)
+    grid = grid.filling(gemm, 2 * device.compute_units, _CPU_MIN_SHARE)
+    return launch(gemm, device, "skinny", grid, 1, tile=tile, most_rows=rows)
 
 
 def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
