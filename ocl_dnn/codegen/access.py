@@ -78,6 +78,18 @@ class Access:
         overshoots = self.on_grid and space.padded[self.along] % self.width
         return replace(self, width=width, unsure=self.unsure | {self.along} if overshoots else self.unsure)
 
+    def varying_run(self, name: str) -> Digit | None:
+        """For a CPU, a lowest digit whose size is an argument and holds many vectors, of which few then need pieces."""
+        space = self.kernel.space
+        digit = next(iter(space.placements[name][self.along]), None)
+        if not (digit and self.kernel.device.is_cpu and self.on_grid and not digit.fixed and not space.padded_dims):
+            return None
+        return digit if digit.stride == 1 and (digit.size or 0) > self.width > self.piece(name).width else None
+
+    def lane(self) -> "Access":
+        """The access to any one lane of a vector."""
+        return replace(self, width=1, unsure=self.unsure | {self.along}, streams=False)
+
     def is_aligned(self, name: str) -> bool:
         return self.on_grid and self.kernel.space.alignment(name, self.along) % self.width == 0
 

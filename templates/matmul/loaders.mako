@@ -3,5 +3,4 @@
 <%namespace name="patches" file="patches.mako"/>
 
 <%def name="values(side, along, width)">${patches.values(side, width) if side.patches else matrix.values(side, along, width)}</%def>
-<%def name="address(side)">${(patches if side.patches else matrix).address(side)}</%def>
 <%def name="chunks(side)">${(patches if side.patches else matrix).chunks(side)}</%def>

@@ -98,10 +98,36 @@ INLINE ${sums} load_${side.name}(const args_t *a, point_t corner, index_t line, 
 }
 </%def>
 
-<%def name="address(side)">\
+## For a CPU: `spot_address` for up to eight rows from a corner on, in the lanes of vectors.
+<%def name="addresses(side, rows)">\
+<%
+    sweeps, places = side.patches.sweeps, c.c_type(kernel.unsigned_dtype, 8)
+    checked = [dim for dim, sweep in enumerate(sweeps) if sweep.leaves]
+
+    def of_rows(field):
+        return f"({places})({', '.join(f'patch{min(i, rows - 1)}.{field}' for i in range(8))})"
+%>\
 ${spots(side)}
-INLINE global const ${c.c_type(side.dtype)} *${side.name}_address(const args_t *a, point_t corner, index_t line, index_t depth) {
-    return spot_address(a, patch_at(a, corner, line), tap_at(a, depth, 0));
+typedef ulong8 addresses_t;
+typedef struct { ${places} ${", ".join(["offset", *(f"place{dim}" for dim in checked)])}; } patches_t;
+
+INLINE patches_t patches_at(const args_t *a, point_t corner) {
+% for i in range(rows):
+    const spot_t patch${i} = patch_at(a, corner, corner.ROW + ${i});
+% endfor
+    const patches_t patches = {${", ".join(map(of_rows, ["offset", *(f"place{dim}" for dim in checked)]))}};
+    return patches;
+}
+
+INLINE addresses_t spot_addresses(const args_t *a, patches_t patches, spot_t tap) {
+    const long8 offsets = convert_long8(as_${c.c_type(kernel.index_dtype, 8)}(patches.offset + tap.offset));
+    const addresses_t addresses = (ulong)(size_t)${kernel.buffer(side.name)} + as_ulong8(offsets) * ${side.dtype.itemsize};
+% if checked:
+<% inside = (f"patches.place{dim} + tap.place{dim} < (uindex_t){kernel.size(f'image_extent{dim}', sweeps[dim].extent)}" for dim in checked) %>\
+    return convert_long8(${" && ".join(inside)}) ? addresses : (ulong8)((size_t)${kernel.buffer("filler", side.patches.filler)});
+% else:
+    return addresses;
+% endif
 }
 </%def>
 

@@ -1,6 +1,7 @@
 """A convolution as a product on matmul's kernels: a row for each pixel of the result, and a column for each channel."""
 
 import math
+from dataclasses import replace
 
 from ...codegen.access import GPU_ACCESS_BYTES
 from ...core import views
@@ -13,15 +14,19 @@ from ...core.problems.product import MAX_EXTENT
 from ..matmul import GEMMS
 from ..matmul.gemm import Gemm
 from ..matmul.pixels import Pixels, Scattered
+from ..windows import Window
 from .copies import copied
 from .image import Image, Needs, prepared
 from .task import Task
 
 _NAMES = {"a": "lhs", "b": "rhs", "a_zero_point": "lhs_zero_point", "b_zero_point": "rhs_zero_point"}
 _MIN_GROUP = 64  # input channels times output channels
+_MIN_BATCHED_PIXELS = 40
 
 
 def plan(kind: str, task: Task, device: Abilities) -> Plan:
+    if kind == "cpu" and _suits_a_batch(task):
+        task = _with_images_as_batch(task)
     w, dst, problem = task.tensor("b"), task.tensor("dst"), task.problem
     outputs, inputs = w.shape[task.output :]
     pixels = math.prod(dst.shape[task.image : task.output])
@@ -67,6 +72,21 @@ def plan(kind: str, task: Task, device: Abilities) -> Plan:
     # A CPU packs rhs, which for patches would be the whole unrolled image.
     product = GEMMS[kind](gemm if kind == "cpu" and image.patches else gemm.oriented(), device)
     return image.plan + packing + product
+
+
+def _suits_a_batch(task: Task) -> bool:
+    """Whether each image is a matrix that is worth its own panels, though all together are none."""
+    x = task.tensor("a")
+    if task.problem.groups > 1 or not task.is_pointwise or x.layout.blocks or len(task.pixel_runs(x)) < 2:
+        return False
+    return math.prod(task.extents("a")) >= _MIN_BATCHED_PIXELS
+
+
+def _with_images_as_batch(task: Task) -> Task:
+    """They take the place of the groups, of which there is one."""
+    order = task.image, *range(1, task.image), 0, *range(task.image + 1, task.input + 1)
+    moved = {name: x.transposed(*order) if isinstance(x, Window) else x for name, x in task.operands.items()}
+    return replace(task, operands=moved)
 
 
 def _needs(kind: str, task: Task, device: Abilities) -> Needs:

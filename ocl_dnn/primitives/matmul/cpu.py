@@ -55,7 +55,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
 
 
 def _tiles(gemm: Gemm, device: Abilities) -> list[Tile]:
-    """The quickest first, counting the columns past the last. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
+    """The quickest first, idle columns included. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
     known = _TILES_OF_16_REGISTERS if device.vector_bytes == _AVX2_BYTES else _TILES_OF_32_REGISTERS
     lanes, few = device.vector_bytes // gemm.accumulator.itemsize, [rows for rows in _FEW_ROWS if rows >= gemm.rows]
     ranked = sorted(known, key=lambda vectors: -(-gemm.columns // (vectors * lanes)) * vectors * known[vectors][1])
