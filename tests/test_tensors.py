@@ -1,6 +1,9 @@
 """Making Tensors, and reading them back."""
 
+import threading
+
 import numpy as np
+import pyopencl as cl
 import pytest
 from support import DTYPES, bfloat16, random
 
@@ -87,10 +90,16 @@ def test_host_and_device_data_are_independent(size):
 def test_pinned_transfers_on_any_device():
     engine = dnn.default_engine().pretending()
     engine._transfers = transfers.PinnedTransfers(engine.queue, engine.pool)
-    arrays = [np.arange(size, dtype=np.int32) for size in (0, 3, 700_001, 15_000_003, 1000, 900_000)]
-    tensors = [dnn.asarray(array, engine=engine) for array in arrays]
-    for tensor, array in zip(tensors, arrays, strict=True):
-        assert np.array_equal(tensor[1:].numpy(), array[1:])
+    gate = cl.UserEvent(engine.context)  # so that the blocks run out while all of them are still to be read
+    cl.enqueue_barrier(engine.queue, wait_for=[gate])
+    threading.Timer(0.1, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+    tensors = []
+    for first, size in enumerate((0, *[3] * 40, 262_144, 262_145, 700_001, 20_000_003, 1000, 900_000)):
+        array = np.arange(first, first + size, dtype=np.int32)
+        tensors.append(dnn.asarray(array, engine=engine))
+        array[:] = -1
+    for first, tensor in enumerate(tensors):
+        assert np.array_equal(tensor[1:].numpy(), np.arange(first + 1, first + tensor.size))
 
 
 def test_a_tensor_is_copied_only_for_a_change():

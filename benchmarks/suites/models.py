@@ -46,9 +46,14 @@ class ModelCase:
                 dnn.asarray(array)
             return result.numpy()
 
+        def awaited() -> dnn.Tensor:
+            (y,) = session.run_on_device(None, tensors)
+            engine.finish()
+            return y
+
         calls = {OURS: lambda: session.run(None, feeds)[0]}
         if not engine.abilities.is_cpu:
-            on_device = {OURS: lambda: session.run_on_device(None, tensors)[0]}
+            on_device = {OURS: lambda: session.run_on_device(None, tensors)[0], f"{OURS} awaited": awaited}
             calls = on_device | {f"{OURS} from NumPy": calls[OURS], f"{OURS}'s transfers": transfers}
         elif peers:
             calls["onnxruntime"] = lambda: runtime.run(None, feeds)[0]

@@ -22,10 +22,10 @@ def asarray(a: Any, *, dtype: Any = None, layout: str | None = None, engine: Eng
     """
     dtype = None if dtype is None else as_dtype(dtype)
     tensor = as_tensor(a, _engine(engine, a), "a", dtype)
-    layout = tensor.layout if layout is None else as_layout(layout, tensor.ndim)
-    if layout == tensor.layout and (dtype is None or dtype == tensor.dtype):
+    layout = None if layout is None else as_layout(layout, tensor.ndim)
+    if (layout is None or layout == tensor.layout) and (dtype is None or dtype == tensor.dtype):
         return tensor
-    return dispatch(elementwise.reorder, (), (tensor,), dtype=dtype, layout=layout)[0]
+    return dispatch(elementwise.reorder, (), (tensor,), dtype=dtype, layout=layout or tensor.layout)[0]
 
 
 def empty(shape: Any, dtype: Any = np.float32, *, layout: str | None = None, engine: Engine | None = None) -> Tensor:

@@ -48,25 +48,29 @@ def new_tensor(desc: TensorDesc, engine: Engine) -> Tensor:
 
 def _upload(value: Any, engine: Engine, name: str, dtype: np.dtype | None) -> Tensor:
     array = dtypes.host_array(value, name)
-    dtype = dtypes.as_dtype(array.dtype, f"the dtype of {name}") if dtype is None else dtype
-    desc = _host_desc(array.shape, array.strides, dtype)
-    if not array.transpose(desc.layout.order).flags.c_contiguous:
-        desc = dense_desc(array.shape, dtype)
-    engine.pool.check_size(array.size * dtype.itemsize)
+    if dtype is None:
+        dtype = dtypes.as_dtype(array.dtype, f"the dtype of {name}")
+    desc, nbytes = _host_desc(array.shape, array.strides, array.dtype, dtype)
+    engine.pool.check_size(nbytes)
 
     def data() -> np.ndarray:
-        values = dtypes.convert(array, desc.dtype).transpose(desc.layout.order)
-        return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+        return dtypes.convert(array, desc.dtype).transpose(desc.layout.order).ravel().view(np.uint8)
 
     recorder = active.recorder
-    return Tensor(desc, recorder.upload(data, array, dtype) if recorder else engine.upload(data()), engine)
+    return Tensor(desc, recorder.upload(data, array, desc.dtype) if recorder else engine.upload(data()), engine)
 
 
 @functools.lru_cache(maxsize=1024)
-def _host_desc(shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> TensorDesc:
-    """Dense, in the order of the strides."""
+def _host_desc(
+    shape: tuple[int, ...], strides: tuple[int, ...], given: np.dtype, dtype: np.dtype
+) -> tuple[TensorDesc, int]:
+    """With its size. It is dense: in the order of the strides if they leave no gaps, and else row-major."""
     check_rank(shape)
-    return dense_desc(shape, dtype, strided_layout(shape, strides))
+    desc = dense_desc(shape, dtype, strided_layout(shape, strides))
+    steps = zip(shape, strides, desc.strides, strict=True)
+    if desc.size and any(extent > 1 and stride != dense * given.itemsize for extent, stride, dense in steps):
+        desc = dense_desc(shape, dtype)
+    return desc, desc.nbytes
 
 
 def _wrap(array: cla.Array, engine: Engine, name: str) -> Tensor:

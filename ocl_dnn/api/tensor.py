@@ -1,7 +1,8 @@
 """Tensor: a described view of device memory."""
 
+import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl.array as cla
@@ -15,6 +16,19 @@ from ..runtime.guard import driver_call
 from ..runtime.launch import publish
 from ..runtime.memory import Storage, View
 from .recorder import refuse_while_recording
+
+
+class _HostForm(NamedTuple):
+    is_dense: bool
+    nbytes: int
+    byte_strides: tuple[int, ...]
+
+
+@functools.lru_cache(maxsize=1024)
+def _host_form(desc: TensorDesc) -> _HostForm:
+    """Working this out takes longer than a small download."""
+    strides = tuple(stride * desc.dtype.itemsize for stride in desc.layout.dense_strides(desc.shape))
+    return _HostForm(desc.is_dense, desc.nbytes, strides)
 
 
 class Tensor(View):
@@ -60,17 +74,14 @@ class Tensor(View):
     def numpy(self) -> np.ndarray:
         """A host copy of the logical values. It waits for them."""
         refuse_while_recording("numpy()")
-        if self.layout.blocks:
+        if self.desc.layout.blocks:
             return self._copy(plain_layout(self.ndim)).numpy()
-        order = self.layout.order
-        values = self.raw()[: self.size * self.dtype.itemsize].view(self.dtype)
-        return values.reshape([self.shape[dim] for dim in order]).transpose([order.index(d) for d in range(self.ndim)])
+        return np.ndarray(self.desc.shape, self.desc.dtype, self._download(), 0, _host_form(self.desc).byte_strides)
 
     def raw(self) -> np.ndarray:
         """A host copy of the bytes as the layout orders them, with padding and compensation."""
         refuse_while_recording("raw()")
-        dense = self if self.desc.is_dense else self._copy(self.layout)
-        return self.engine.download(dense.storage, dense.offset * self.dtype.itemsize, self.nbytes)
+        return self._download()
 
     def to_pyopencl(self) -> cla.Array:
         """A pyopencl array that shares this tensor's memory and events."""
@@ -144,6 +155,11 @@ class Tensor(View):
 
     def __repr__(self) -> str:
         return f"Tensor(shape={self.shape}, dtype={self.dtype}, layout={str(self.layout)!r}, engine={self.engine})"
+
+    def _download(self) -> np.ndarray:
+        is_dense, nbytes, _ = _host_form(self.desc)
+        dense = self if is_dense else self._copy(self.layout)
+        return self.engine.download(dense.storage, dense.offset * self.desc.dtype.itemsize, nbytes)
 
     def _view(self, desc: TensorDesc, shift: int = 0) -> "Tensor":
         offset = self.offset + shift

@@ -15,17 +15,20 @@ BOOL = np.dtype(np.bool_)
 
 FLOATS = (F32, F16, BF16, F64)
 ALL = (*FLOATS, S8, U8, S32, S64, BOOL)
+_SUPPORTED = {dtype: dtype for dtype in ALL}
 
 
 def as_dtype(value: Any, name: str = "dtype") -> np.dtype:
     """The supported, native-endian dtype that `value` names."""
+    if isinstance(value, np.dtype) and value in _SUPPORTED:
+        return _SUPPORTED[value]
     try:
         dtype = np.dtype(value).newbyteorder("=")
     except (TypeError, ValueError, SyntaxError):
         pass
     else:
-        if dtype in ALL:
-            return ALL[ALL.index(dtype)]
+        if dtype in _SUPPORTED:
+            return _SUPPORTED[dtype]
     raise InvalidArgument(f"{name} is {value}; it must be one of {', '.join(dtype.name for dtype in ALL)}")
 
 

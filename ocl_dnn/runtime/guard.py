@@ -1,8 +1,6 @@
 """What stands between the library and the driver: its errors become ours, and a forked child is kept out."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pyopencl as cl
 
@@ -17,12 +15,18 @@ def translated(error: cl.Error, action: str) -> Error:
     return kind(f"could not {action}: {error}")
 
 
-@contextmanager
-def driver_call(action: str) -> Iterator[None]:
-    try:
-        yield
-    except cl.Error as error:
-        raise translated(error, action) from error
+class driver_call:
+    """Translates the driver's errors in a `with` block. A generator would take a microsecond longer."""
+
+    def __init__(self, action: str) -> None:
+        self._action = action
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, cl.Error):
+            raise translated(error, self._action) from error
 
 
 def claim_driver() -> None:
