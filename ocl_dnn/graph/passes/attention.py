@@ -13,7 +13,7 @@ from ...core.problems.normalisation import Normalisation
 from ...runtime.memory import View
 from ..model import Node
 from .flow import Flow
-from .geometry import identity, moved, with_rank
+from .geometry import identity, is_alike, moved, with_rank
 from .nodes import assemble, links_of
 from .terms import Operand, Term, Terms
 
@@ -52,26 +52,25 @@ def _scores(terms: Terms, weights: View) -> Operand | None:
     flow, term, uses = terms.flow, terms.of(weights), 1
     match terms.operation(term):
         case "where", (0.0, Term(view=View() as is_nan), Term(view=View() as raw) as softmax), _:
-            test = flow.writer(is_nan)
-            if test and isinstance(test.problem, Elementwise) and flow.has_one_use(weights):
-                sides = [test.operands["src"], *(x for link in links_of(test) for x in link.operands)]
-                is_self_comparison = [identity(x) for x in sides] == [identity(raw)] * 2
-                if (
-                    is_self_comparison
-                    and str(test.problem.chain) == "ne"
-                    and identity(is_nan) == identity(test.outputs[0])
-                ):
-                    term, uses = softmax, 3
+            if flow.has_one_use(weights) and _marks_the_nans(flow, is_nan, raw):
+                term, uses = softmax, 3
     if not isinstance(term, Term) or not term.node or not term.view or term.stages:
         return None
     problem = term.node.problem
-    if not isinstance(problem, Normalisation) or (problem.name, problem.dims) != (
-        "softmax",
-        (len(problem.dst.shape) - 1,),
-    ):
+    last_dim = len(problem.dst.shape) - 1
+    if not isinstance(problem, Normalisation) or problem.name != "softmax" or problem.dims != (last_dim,):
         return None
     is_inner = flow.is_private(term.view) and len(flow.readers(term.view)) == uses
     return terms.of(term.node.operands["src"]) if is_inner else None
+
+
+def _marks_the_nans(flow: Flow, marks: View, values: View) -> bool:
+    """Whether `marks` is `values != values`."""
+    node = flow.writer(marks)
+    if not node or not isinstance(node.problem, Elementwise) or str(node.problem.chain) != "ne":
+        return False
+    sides = node.operands["src"], *links_of(node)[0].operands
+    return identity(marks) == identity(node.outputs[0]) and all(identity(x) == identity(values) for x in sides)
 
 
 def _maskings(terms: Terms, scores: Operand) -> list[tuple[Operand, View | None]]:
@@ -105,7 +104,7 @@ def _unscaled(terms: Terms, view: View) -> tuple[View, float]:
     node = terms.flow.writer(view)
     if node and isinstance(node.problem, Elementwise):
         match terms.product(terms.of(whole := node.operands["dst"])):
-            case scale, [(Term(view=View() as source), 1)] if source.desc[:2] == whole.desc[:2]:
+            case scale, [(Term(view=View() as source), 1)] if is_alike(source, whole):
                 if unscaled := moved(view, whole, source):
                     return unscaled, scale
     return view, 1

@@ -7,7 +7,7 @@ from ...core.problems.elementwise import Elementwise
 from ...runtime.memory import View
 from ..model import Node
 from .flow import Flow
-from .geometry import innermost, is_whole, window
+from .geometry import innermost, is_alike, is_whole, window
 from .nodes import elementwise, inputs_of
 
 _ALIGNMENT_BYTES = 16  # a misaligned dst would cost its producer more than the copy
@@ -19,7 +19,7 @@ def skip_copies(flow: Flow) -> None:
         if not isinstance(node.problem, Elementwise) or node.problem.chain.stages or flow.is_folded(node):
             continue
         src, dst = node.operands["src"], node.operands["dst"]
-        if not isinstance(src, View) or src.desc[:2] != dst.desc[:2] or not flow.is_stable(src):
+        if not isinstance(src, View) or not is_alike(src, dst) or not flow.is_stable(src):
             continue
         if not flow.is_private(dst) or src.desc.layout.blocks != dst.desc.layout.blocks or dst.desc.compensation:
             continue

@@ -1,7 +1,7 @@
 """An elementwise call becomes post-ops of the call whose result only it reads."""
 
 from ...core import dtypes
-from ...core.chain import MAX_POST_OPS_WITH_TENSORS, Stage
+from ...core.chain import BITWISE, COMPARISONS, DIVISIONS, MAX_POST_OPS_WITH_TENSORS, Stage
 from ...core.problems.elementwise import Elementwise
 from ...core.problems.normalisation import BatchNorm
 from ...primitives.batch_norm import as_elementwise
@@ -12,15 +12,10 @@ from .geometry import alongside, innermost, is_whole, moved, new_view, with_rank
 from .nodes import Link, assemble, binary, elementwise, inputs_of, is_rewritable, links_of
 
 # What a binary stage becomes when its sides change places.
-_MIRRORED = {alg: alg for alg in ("add", "mul", "min", "max", "eq", "ne", "and", "or", "xor")}
+_MIRRORED = {alg: alg for alg in ("add", "mul", "min", "max", "eq", "ne", *BITWISE)}
 _MIRRORED |= {"ge": "le", "le": "ge", "gt": "lt", "lt": "gt"}
 # A stage that jumps would turn a skipped rounding into a different result.
-_JUMPS = {*_MIRRORED, "round", "ceil", "floor", "trunc", "sign", "div_trunc", "mod", "fmod"} - {
-    "add",
-    "mul",
-    "min",
-    "max",
-}
+_JUMPS = {*COMPARISONS, *BITWISE, *DIVISIONS, "round", "ceil", "floor", "trunc", "sign"}
 
 
 def fuse_followers(flow: Flow) -> None:

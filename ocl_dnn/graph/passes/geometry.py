@@ -21,6 +21,10 @@ def identity(operand: Any) -> Any:
     return operand.storage, operand.offset, desc.shape, desc.strides, desc.layout.blocks, desc.dtype, desc.compensation
 
 
+def is_alike(one: View, other: View) -> bool:
+    return (one.desc.shape, one.desc.dtype) == (other.desc.shape, other.desc.dtype)
+
+
 def is_whole(view: View) -> bool:
     """Whether it takes in each element of an intermediate once."""
     storage, desc = view.storage, view.desc

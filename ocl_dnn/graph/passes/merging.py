@@ -14,6 +14,7 @@ from .geometry import identity, innermost, new_view, window
 from .nodes import redescribed
 
 _COLUMN_ALIGNMENT = 8  # so that each result still starts on a whole vector
+_LEFT = "a", "a_zero_point"  # their last dim is no column, whatever its extent
 
 
 def merge_matmuls(flow: Flow) -> None:
@@ -31,11 +32,8 @@ def _kinship(flow: Flow, node: Node) -> Any:
     problem, dst = node.problem, node.operands.get("dst")
     if not isinstance(problem, Matmul) or not dst or flow.is_folded(node) or not flow.is_private(dst):
         return None
-    if (
-        len(problem.b.shape) != 2
-        or not _is_per_column(flow, node, "b")
-        or innermost(dst.desc) != len(dst.desc.shape) - 1
-    ):
+    is_row_major = innermost(dst.desc) == len(dst.desc.shape) - 1
+    if len(problem.b.shape) != 2 or not _is_per_column(flow, node, "b") or not is_row_major:
         return None
     if dst.desc.shape[-1] % _COLUMN_ALIGNMENT or not all(map(flow.is_stable, node.reads.values())):
         return None
@@ -43,7 +41,7 @@ def _kinship(flow: Flow, node: Node) -> Any:
     for name, operand in list(node.operands.items())[:-1]:
         if _is_per_column(flow, node, name):
             key.append((name, operand.desc.shape[:-1], operand.desc.dtype))
-        elif name.startswith("a") or not isinstance(operand, View) or operand.desc.shape[-1:] in ((), (1,)):
+        elif name in _LEFT or not isinstance(operand, View) or operand.desc.shape[-1:] in ((), (1,)):
             key.append((name, identity(operand)))
         else:
             return None
@@ -52,7 +50,7 @@ def _kinship(flow: Flow, node: Node) -> Any:
 
 def _is_per_column(flow: Flow, node: Node, name: str) -> bool:
     operand = node.operands[name]
-    is_constant_tensor = not name.startswith("a") and isinstance(operand, View) and flow.is_constant(operand)
+    is_constant_tensor = name not in _LEFT and isinstance(operand, View) and flow.is_constant(operand)
     return (
         is_constant_tensor and operand.desc.shape[-1:] == node.problem.dst.shape[-1:] and not operand.desc.compensation
     )

@@ -19,12 +19,8 @@ def absorb_pads(flow: Flow) -> None:
         if not producer or not isinstance(pad := producer.problem, Pad) or pad.chain.stages:
             continue
         image, widths = producer.operands["src"], pad.widths[2:]
-        if (
-            pad.mode != "constant"
-            or producer.operands["value"] != 0
-            or not flow.is_stable(image)
-            or not image.desc.size
-        ):
+        adds_zeros = pad.mode == "constant" and producer.operands["value"] == 0
+        if not adds_zeros or not flow.is_stable(image) or not image.desc.size:
             continue
         if identity(node.operands["a"]) != identity(producer.operands["dst"]) or image.desc.dtype != conv.a.dtype:
             continue

@@ -40,8 +40,8 @@ class Product(NamedTuple):
 
     def is_power(self, base: Term, exponent: float) -> bool:
         """Whether the factors come to that, with no division."""
-        exponents = [power if term.key == base.key and power >= 1 else -1e9 for term, power in self.factors]
-        return sum(exponents) == exponent
+        is_of_base = all(term.key == base.key and power >= 1 for term, power in self.factors)
+        return is_of_base and sum(power for _, power in self.factors) == exponent
 
 
 class Terms:
@@ -50,9 +50,8 @@ class Terms:
 
     def of(self, operand: Any) -> Operand:
         flow = self.flow
-        if (not isinstance(operand, View) or operand.desc.size == 1) and (
-            known := flow.host_values(operand)
-        ) is not None:
+        is_single = not isinstance(operand, View) or operand.desc.size == 1
+        if is_single and (known := flow.host_values(operand)) is not None:
             return float(known[0])
         if not flow.is_stable(operand):
             return Term(None)
