@@ -1,6 +1,7 @@
 """Run the node cases of the onnx package: `python -m benchmarks.onnx_cases`."""
 
 import collections
+import copy
 import multiprocessing
 import os
 import re
@@ -14,6 +15,7 @@ import typer
 from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
+from onnx.reference import ReferenceEvaluator
 
 import ocl_dnn as dnn
 from ocl_dnn.onnx import backend
@@ -34,10 +36,26 @@ def outcome(case: TestCase) -> tuple[str, str]:
     except dnn.Unsupported as refusal:
         return "refused", str(refusal)
     except AssertionError as difference:
-        return "wrong", " ".join(str(difference).split())[:300]
+        reason = " ".join(str(difference).split())[:300]
+        return "wrong", reason + _steps_from_exact(case.model, _arrays(inputs), _arrays(outputs)[0], got[0])
     except Exception as error:
         return "failed", repr(error)[:600]
     return "passed", ""
+
+
+def _steps_from_exact(model: onnx.ModelProto, inputs: list[np.ndarray], expected: np.ndarray, got: np.ndarray) -> str:
+    """Expected float16 values were themselves rounded at every node, so both sides are held against float64."""
+    if not expected.dtype == got.dtype == np.float16 or expected.shape != got.shape:
+        return ""
+    wide = copy.deepcopy(model)
+    for attribute in (attribute for node in wide.graph.node for attribute in node.attribute):
+        if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT16:
+            attribute.i = onnx.TensorProto.DOUBLE
+    values = (x.astype(np.float64) if x.dtype == np.float16 else x for x in inputs)
+    feeds = {info.name: x for info, x in zip(model.graph.input, values, strict=True)}
+    exact = ReferenceEvaluator(wide).run(None, feeds)[0]
+    ours, theirs = (np.max(abs(y - exact) / np.spacing(abs(exact).astype(np.float16))) for y in (got, expected))
+    return f"; the most float16 steps from the float64 result: ours {ours:.2f}, expected {theirs:.2f}"
 
 
 def _arrays(values: list) -> list[np.ndarray]:

@@ -55,6 +55,17 @@ def test_casts_and_divisions_truncate_and_integers_wrap():
     agrees(proto, {"x": np.float32([7.9, -7.9, 1001, -601.5])})
 
 
+def test_the_absolute_value_of_the_lowest_integer_wraps():
+    agrees(model("() => (int8[3] y) { y = Abs(x) }", x=np.int8([-128, -127, 5])), {})
+
+
+@pytest.mark.parametrize("condition", [[[True]], [[True], [False]]])
+def test_a_where_that_always_takes_one_whole_side_is_no_call(condition):
+    text = "(float[2, 4] x) => (float[2, 4] y) { y = Where(condition, x, zero) }"
+    session = agrees(model(text, condition=condition, zero=np.float32(0)), {"x": random((2, 4))})
+    assert ("where" in str(session.programs[0])) == (not np.all(condition))
+
+
 def test_a_written_out_log_softmax_keeps_the_logarithm_of_a_near_certainty():
     proto = model("""(float[3] x) => (float[3] y) <int64[1] axes = {0}> {
         powers = Exp(x)

@@ -63,6 +63,11 @@ def test_feeds_in_any_form(biased, form):
     assert_close(y, Y)
 
 
+def test_a_feed_in_a_blocked_layout_can_be_sliced():
+    proto = model("(float[3, 32] x) => (float[3, 4] y) { y = Slice(x, one, five, one) }", one=[1], five=[5])
+    assert_close(Session(proto).run(None, {"x": dnn.asarray(X, layout="aB8b")})[0], X[:, 1:5])
+
+
 def test_threads_with_their_own_shapes(biased):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda n: biased.run(["y"], {"x": X[: 2 + n % 2]})[0], range(16)))
@@ -181,6 +186,23 @@ def test_a_loop_that_ends_on_its_data(monkeypatch):
         session.run(None, {"x": 0})
 
 
+def test_a_branch_that_reads_both_its_own_sizes_and_an_input():
+    proto = model(
+        """(int64[1] n, int64[1] m, bool c) => (int64[k] y) <int64[1] zero = {0}> {
+        y = If(c) <else_branch = e () => (int64[k] r) { r = Identity(m) }, then_branch = t () => (int64[k] r) {
+            twice = Add(n, n)
+            first = Slice(steps, zero, twice)
+            second = Slice(steps, zero, n)
+            total = Add(m, m)
+            third = Slice(steps, zero, total)
+            r = Concat<axis = 0>(first, second, third)
+        }>
+    }""",
+        steps=np.arange(9),
+    )
+    agrees(proto, {"n": np.int64([1]), "m": np.int64([3]), "c": np.array(True)})
+
+
 def test_noise_is_new_in_each_run_and_a_seed_repeats_the_runs():
     proto = model("""(float[2000] x) => (float[2000] free, float[2000] seeded) {
         free = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
@@ -219,6 +241,14 @@ def test_half_precision_keeps_masks_squares_and_epsilons_in_float32():
     assert re.search(r"matmul float16\S* float16", str(session.programs[0]))
     with pytest.raises(dnn.InvalidArgument, match="precision is 'int8'"):
         Session(proto, precision="int8")
+
+
+@pytest.mark.parametrize("node", ["MatMul(column, row)", 'Einsum<equation = "i,j->ij">(x, rates)'])
+def test_half_precision_keeps_the_angles_of_a_rotary_embedding(node):
+    text = f"(float[3] x) => (float[3, 4] y) {{ column = Unsqueeze(x, last) y = {node} }}"
+    positions, rates = np.float32([1, 2049, 70001]), np.float32([1, 0.1, 0.01, 0.001])
+    session = Session(model(text, last=[1], rates=rates, row=rates[None]), precision="float16")
+    assert_close(session.run(None, {"x": positions})[0], np.outer(positions, rates))
 
 
 def test_the_backend():

@@ -24,6 +24,8 @@ _LIMITS = np.finfo(F16)
 
 
 def halved_inputs(operator: str, inputs: Sequence[Value]) -> list[Value]:
+    if _is_outer_product(operator, inputs):
+        return list(inputs)
     is_embedding = operator == "Gather" and isinstance(inputs[0], np.ndarray) and inputs[0].ndim > 1 and is_data(inputs)
     count = 1 if is_embedding and inputs[0].dtype == F32 and _fits(inputs[0]) else _HALVED_INPUTS.get(operator, 0)
     return [asarray(x, dtype=F16) if place < count and x.dtype == F32 else x for place, x in enumerate(inputs)]
@@ -44,6 +46,13 @@ def result_dtype(operator: str, inputs: Sequence[Value]) -> np.dtype | None:
         return operator in _SCALING and x.size < halves[0].size if isinstance(x, Tensor) else _fits(x)
 
     return F16 if all(map(is_harmless, singles)) else F32
+
+
+def _is_outer_product(operator: str, inputs: Sequence[Value]) -> bool:
+    """Halving one saves nothing, and rotary embeddings make their angles so: positions times frequencies."""
+    if operator not in ("MatMul", "Einsum") or any(x.dtype != F32 for x in inputs):
+        return False
+    return inputs[0].shape[-1:] == (1,) if operator == "MatMul" else all(x.ndim == 1 for x in inputs)
 
 
 def _fits(constant: np.ndarray) -> bool:

@@ -80,7 +80,8 @@ class Segment:
     def _stop(self, place: int, answers: tuple[np.ndarray, ...], scope: Mapping[str, Value], wanted: Tensor) -> Any:
         live = sorted(needed(self._task.nodes[place:], [info.name for info in self._task.outputs]))
         tensors = {name: scope[name] for name in live if isinstance(scope[name], Tensor)}
-        read = [name for name, tensor in tensors.items() if tensor is wanted]
+        # On the host it could fold away one of the node's earlier reads, and the answers would be out of step.
+        read = [name for name, tensor in tensors.items() if tensor is wanted and not answers]
         known = {name: scope[name] for name in live if name not in tensors}
         self.split = Split(Start(place, known, answers), [name for name in tensors if name not in read], read)
         made = {name: tensor for name, tensor in tensors.items() if name not in self._names}

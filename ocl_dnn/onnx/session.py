@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from ..api.creation import asarray
+from ..api.dispatch import copy
+from ..api.intake import as_tensor
 from ..api.tensor import Tensor
 from ..core import checks
 from ..core.errors import InvalidArgument
+from ..core.layout import plain_layout
 from ..graph.profile import Profile, Timing
 from ..graph.program import MAX_RECORDINGS, Program, compile
 from ..graph.tuning import tuning_seconds
@@ -78,7 +80,7 @@ class Session:
         given = checked_feeds(self._model, feeds)
         if self._is_random:
             given[SEEDS] = self._next_seeds()
-        tensors = {name: asarray(value, engine=self.engine) for name, value in given.items()}
+        tensors = {name: self._tensor(name, value) for name, value in given.items()}
         key: Any = names, tuple((name, tensor.shape) for name, tensor in tensors.items())
         start: Callable[[], Start] = functools.partial(Start, 0, self._model.graph.constants)
         programs: list[Program] = []
@@ -98,6 +100,11 @@ class Session:
             )
             tensors = {name: tensors[name] for name in segment.split.tensors}
             key, start = (segment, value.tobytes()), functools.partial(segment.next_start, value)
+
+    def _tensor(self, name: str, feed: Any) -> Tensor:
+        """Without blocks, which most operators' views could not cut."""
+        tensor = as_tensor(feed, self.engine, f"input {name!r}")
+        return copy(tensor, plain_layout(tensor.ndim)) if tensor.desc.layout.blocks else tensor
 
     def _segment(
         self, depth: int, key: Any, names: tuple[str, ...], start: Callable[[], Start], tensors: Mapping[str, Tensor]

@@ -15,7 +15,7 @@ def _function(alg: str, node: Context, x: Value) -> Value:
     return calls.eltwise(x, alg, dtype=node.dtype or x.dtype)
 
 
-_SAME_NAMES = {"abs", "exp", "log", "mish", "relu", "round", "sqrt", "tanh", *FORWARD_ONLY} - {"trunc"}
+_SAME_NAMES = {"exp", "log", "mish", "relu", "round", "sqrt", "tanh", *FORWARD_ONLY} - {"trunc"}
 family(_function, {alg.capitalize(): alg for alg in _SAME_NAMES})
 family(_function, {"Sigmoid": "logistic", "Softplus": "soft_relu", "HardSwish": "hardswish"})
 

@@ -81,6 +81,11 @@ def neg(node: Context, x: Value) -> Value:
     return calls.binary(x, -1, "mul", post_ops=_wrapping(x.dtype))
 
 
+@operator("Abs")
+def absolute(node: Context, x: Value) -> Value:
+    return calls.eltwise(x, "abs", post_ops=_wrapping(x.dtype), dtype=x.dtype)
+
+
 @operator("Not")
 def logical_not(node: Context, x: Value) -> Value:
     return calls.binary(x, False, "eq")
@@ -93,6 +98,13 @@ def bitwise_not(node: Context, x: Value) -> Value:
 
 @operator("Where")
 def where(node: Context, condition: Value, a: Value, b: Value) -> Value:
+    if isinstance(condition, np.ndarray) and condition.any() == condition.all():
+        taken = a if condition.any() else b
+        is_whole = taken.shape == np.broadcast_shapes(condition.shape, a.shape, b.shape)
+        if is_whole and (
+            node.dtype is None or node.dtype == taken.dtype
+        ):  # so that it hides no pattern from the passes
+            return taken
     return calls.where(condition, a, b, dtype=node.dtype)
 
 
