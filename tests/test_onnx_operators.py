@@ -55,6 +55,15 @@ def test_casts_and_divisions_truncate_and_integers_wrap():
     agrees(proto, {"x": np.float32([7.9, -7.9, 1001, -601.5])})
 
 
+@pytest.mark.parametrize(("parts", "node"), [(1, "STFT(x, step, window)"), (2, "STFT<onesided = 0>(x, step, , size)")])
+def test_short_time_fourier_transforms(parts, node):
+    x, window = random((2, 21, parts)), random((6,))
+    proto = model(f"(float[2, 21, {parts}] x) => (float[2, 4, n, 2] y) {{ y = {node} }}", step=4, window=window, size=6)
+    frames = np.lib.stride_tricks.sliding_window_view(x @ [1, 1j][:parts], 6, 1)[:, ::4]
+    spectra = np.fft.rfft(frames.real * window) if parts == 1 else np.fft.fft(frames)
+    assert_close(Session(proto).run(None, {"x": x})[0], np.float32(np.stack([spectra.real, spectra.imag], -1)))
+
+
 def test_the_absolute_value_of_the_lowest_integer_wraps():
     agrees(model("() => (int8[3] y) { y = Abs(x) }", x=np.int8([-128, -127, 5])), {})
 

@@ -16,6 +16,7 @@ from . import (
     reductions,
     resize,
     shapes,
+    spectra,
 )
 from .registry import OPERATORS
 
