@@ -15,6 +15,8 @@ _BLOCKS, _BLOCK_BYTES = 32, 2 << 20
 _COPIERS = 8  # threads, since one core copies far slower than the bus
 _MAX_WHOLE_BYTES = 1 << 20  # up to here, waking another thread costs more than it saves
 _MIN_SHARED_DOWNLOAD = 8 << 20  # between the two, the driver's own staging is as fast
+_TINY_BYTES = 16 << 10  # up to here, a cold block costs less than asking the driver for a warm one
+_COMPLETE = cl.command_execution_status.COMPLETE
 
 _Move = Callable[[Storage, int, np.ndarray], None]
 
@@ -69,7 +71,7 @@ class PinnedTransfers(DirectTransfers):
         return data
 
     def _send(self, storage: Storage, start: int, piece: np.ndarray) -> None:
-        block = self._take_block()
+        block = self._take_block(piece.size)
         try:
             staged = block[: piece.size]
             staged[:] = piece
@@ -80,7 +82,7 @@ class PinnedTransfers(DirectTransfers):
         self._uploading.append((event, block))
 
     def _fetch(self, storage: Storage, start: int, piece: np.ndarray) -> None:
-        block = self._take_block()
+        block = self._take_block(piece.size)
         try:
             staged = block[: piece.size]
             cl.enqueue_copy(self._queue, staged, storage.buffer, src_offset=start, wait_for=storage.events)
@@ -109,10 +111,10 @@ class PinnedTransfers(DirectTransfers):
         for other in others:
             other.result()
 
-    def _take_block(self) -> np.ndarray:
+    def _take_block(self, nbytes: int) -> np.ndarray:
         with self._taking:
             uploading = self._uploading
-            while uploading and uploading[0][0].command_execution_status <= cl.command_execution_status.COMPLETE:
+            while nbytes > _TINY_BYTES and uploading and uploading[0][0].command_execution_status <= _COMPLETE:
                 self._idle.append(uploading.popleft()[1])
             if self._idle:
                 return self._idle.pop()
