@@ -172,6 +172,16 @@ def test_a_shape_that_depends_on_values_splits_the_graph_and_reads_back_only_siz
     assert read == [1, 1] and session.programs == programs and len(programs) == 3
 
 
+def test_a_repeated_node_splits_the_graph_only_once():
+    proto = model("""(int64[n] x) => (int64[1, k] first, int64[1, k] second, int64[m] rows, int64[m] none) {
+        first = NonZero(x)
+        second = NonZero(x)
+        rows = Shape<end = 1>(second)
+        none = Shape<end = 0>(second)
+    }""")
+    assert len(agrees(proto, {"x": np.int64([0, 3, 0, 5, 1])}).programs) == 2
+
+
 def test_a_loop_that_ends_on_its_data(monkeypatch):
     proto = model("""(float x) => (float y, float[turns] seen) <float limit = {20}, bool go = {1}> {
         y, seen = Loop("", go, x) <body = b (int64 turn, bool c, float old) => (bool more, float new, float kept) {
@@ -204,7 +214,8 @@ def test_a_branch_that_reads_both_its_own_sizes_and_an_input():
 
 
 def test_noise_is_new_in_each_run_and_a_seed_repeats_the_runs():
-    proto = model("""(float[2000] x) => (float[2000] free, float[2000] seeded) {
+    proto = model("""(float[2000] x) => (float[2000] free, float[2000] seeded, float[2000] twin) {
+        twin = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
         free = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
         seeded = RandomNormalLike<mean = 3.0, scale = 2.0, seed = 5.0>(x)
     }""")
@@ -212,7 +223,7 @@ def test_noise_is_new_in_each_run_and_a_seed_repeats_the_runs():
     first, second, again = session.run(None, feeds), session.run(None, feeds), Session(proto).run(None, feeds)
     assert_close(again[1], first[1])
     draws = np.stack([*first, *second, again[0]])
-    assert abs(np.corrcoef(draws) - np.eye(5)).max() < 0.15
+    assert abs(np.corrcoef(draws) - np.eye(7)).max() < 0.15
     assert abs(draws.mean() - 3) < 0.15 and abs(draws.std() - 2) < 0.15
 
 

@@ -16,6 +16,7 @@ from .graph import SEEDS, Graph, Node, ValueInfo, dtype_of
 from .idioms import with_log_softmax
 from .limits import check_file_size, check_structure
 from .operators import EXPANDED, OPERATORS
+from .repeats import without_repeats
 
 OLDEST_OPSET, NEWEST_OPSET = 9, 29
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
@@ -54,7 +55,7 @@ def parse(proto: onnx.ModelProto) -> Model:
         raise ValueError("an output has no name")
     if undefined := graph.captures - {SEEDS}:
         raise ValueError(f"{min(undefined)!r} is used before any input, initializer or node gives it")
-    return Model(graph, inputs, outputs)
+    return Model(without_repeats(graph), inputs, outputs)
 
 
 def _proto(source: Any) -> onnx.ModelProto:

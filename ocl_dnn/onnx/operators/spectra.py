@@ -15,7 +15,7 @@ from .registry import operator
 MAX_FRAME = 4096  # the matrix grows with its square
 
 
-@operator("STFT", note=f"frames of up to {MAX_FRAME} samples")
+@operator("STFT", note=f"frames of up to {MAX_FRAME} samples; the first bin is exactly real, unlike onnxruntime's")
 def stft(
     node: Context, signal: Value, step: Value, window: Value = None, length: Value = None, *, onesided: int = 1
 ) -> Value:
