@@ -14,7 +14,6 @@ from .space import Digit, Placement
 
 _TEMPLATE = "common/access.mako"
 GPU_ACCESS_BYTES = 16
-_PREFETCH_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Access:
     on_grid: bool = True
     streams: bool = False  # the walk goes on along the lanes, so the caches may fetch ahead; no loaded tensor is stored
     mapped: frozenset[int] = frozenset()
+    ahead: int = 256  # the bytes by which a CPU fetches ahead of a stream
 
     position = "point_t"
 
@@ -138,7 +138,7 @@ class Access:
 
     def prefetch(self, name: str) -> str:
         """A statement for a CPU, whose own prefetcher follows only a few streams."""
-        kernel, ahead = self.kernel, _PREFETCH_BYTES // self.kernel.space.tensors[name].dtype.itemsize
+        kernel, ahead = self.kernel, self.ahead // self.kernel.space.tensors[name].dtype.itemsize
         if not (self.streams and kernel.device.is_cpu):
             return ""
         return f"PREFETCH(a->{name} + {offset_macro(kernel, name)}(a, at) + {ahead}); "

@@ -36,6 +36,11 @@ class Abilities:
         return bool(self.nvidia_sm) and not self.emulate_ptx
 
     @property
+    def masks_lanes(self) -> bool:
+        """Whether a part of a vector costs a CPU no more than the whole, as with AVX-512."""
+        return self.is_cpu and self.vector_bytes == 64 and not self.portable
+
+    @property
     def is_hopper(self) -> bool:
         """Whether the instructions that have no twins may be used."""
         return self.nvidia_sm == 90 and not self.emulate_ptx

@@ -4,6 +4,10 @@
 INLINE ${fold.type} ${name}(${fold.type} x, ${fold.type} y) {
 % if fold.operation == "peak":
     return ${"x > y ? x : y" if kernel.device.is_cpu else "fmax(x, y)"};
+% elif fold.operation in ("min", "max") and is_float and kernel.device.is_cpu:
+    // One instruction, which keeps only y's NaN.
+    const ${fold.type} extreme = x ${"<" if fold.operation == "min" else ">"} y ? x : y;
+    return x == x ? extreme : (${fold.type})NAN;
 % elif fold.operation in ("min", "max") and kernel.real == (fold.dtype, fold.width):
     return ${fold.operation}_real(x, y);
 % elif fold.operation in ("min", "max"):

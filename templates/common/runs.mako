@@ -15,7 +15,7 @@
     def masked(kernel, verb, dtype, width):
         """AVX-512's builtin that moves only some lanes, or None."""
         size = width * dtype.itemsize
-        if kernel.device.is_cpu and not kernel.device.portable and size in (16, 32, 64):
+        if kernel.device.masks_lanes and size in (16, 32, 64):
             return f"__builtin_ia32_{verb}dqu{' qh s   d'[dtype.itemsize]}i{8 * size}_mask"
 %>
 

@@ -78,7 +78,7 @@ INLINE point_t ${name}(point_t at, point_t by) {
     const ${fold.type} ${term} = ${masked(fold, n, capture(term_of, field, n))};
   % endfor
   ## All terms must see one rounded centre. A compiler would fuse a quicker quotient's product into some of them.
-    s.${field} = ${f"div_real({total}, max_real(s.count, 1))" if field == "centre" else total};
+    s.${field} = ${f"{'quotient' if kernel.device.is_cpu else 'div_real'}({total}, max_real(s.count, 1))" if field == "centre" else total};
 % endfor
 </%def>
 

@@ -38,6 +38,12 @@ ${places} >= (${lane})max(${start}, (index_t)0) && ${places} < (${lane})min(${st
     src, width, along = kernel.space.tensors["src"], access.width, access.along
     scalar, vector, run = c.c_type(src.dtype), c.c_type(src.dtype, width), replace(source, on_grid=False)
 %>\
+static __attribute__((noinline, cold)) ${vector} run_at_an_end(global const ${scalar} *src, index_t offset, index_t start, index_t end) {
+    ${scalar} lanes[${width}];
+    _Pragma("unroll 1") for (int lane = 0; lane < ${width}; lane++) lanes[lane] = src[min(max(offset + lane * ${step}, start), end - 1)];
+    return vload${width}(0, lanes);
+}
+
 INLINE ${vector} load_run(const args_t *a, point_t at) {
     const index_t offset = ${offset_macro(kernel, "src")}(a, at);
     if (offset >= ${kernel.size("src_start", src.span[0])} && offset + ${step * width} <= ${kernel.size("src_end", src.span[1])}) {
@@ -46,13 +52,7 @@ INLINE ${vector} load_run(const args_t *a, point_t at) {
 % endfor
         return (${vector})(${", ".join(f"run{lane * step // width}.s{lane * step % width:x}" for lane in range(width))});
     }
-    ${scalar} lanes[${width}];
-    point_t from = at;
-    _Pragma("unroll 1") for (int lane = 0; lane < ${width}; lane++) {
-        from.i${along} = ${clamped(f"at.i{along} + lane * {step}", along)};
-        lanes[lane] = ${source.narrower(1).load_bits("src", "from")};
-    }
-    return vload${width}(0, lanes);
+    return run_at_an_end(${kernel.buffer("src")}, offset, a->src_start, a->src_end);
 }
 </%def>
 
@@ -67,8 +67,14 @@ INLINE ${c.c_type(dtype, width)} load_places(const args_t *a, point_t at, ${c.c_
 % if not kernel.device.portable:
 ## LLVM 15 aborts on this permutation of narrower lanes.
 <% wide = c.c_type(dtype if dtype.itemsize >= 4 else dtypes.S32, width) %>\
-#ifdef __clang__  // which makes one instruction of this, where PoCL's shuffle goes through memory
     const ${wide} lanes = convert_${wide}(run);
+  % if kernel.device.masks_lanes and dtype.itemsize <= 4 and width >= 8:
+#if HAS_LANE_MASKS
+    const int${width} picked = __builtin_ia32_permvarsi${32 * width}(as_int${width}(lanes), convert_int${width}(places));
+    return convert_${c.c_type(dtype, width)}(as_${wide}(picked));
+#endif
+  % endif
+#ifdef __clang__  // which may make one instruction of this, where PoCL's shuffle goes through memory
     return convert_${c.c_type(dtype, width)}((${wide})(${", ".join(f"lanes[places.s{lane:x}]" for lane in range(width))}));
 #endif
 % endif

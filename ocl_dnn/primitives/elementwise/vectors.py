@@ -28,7 +28,8 @@ def flat(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     access = FlatAccess(Kernel(f"{problem.name}_flat_{width}", device, space, group_size(device)), along, width)
     others = [name for name in space.tensors if not access.follows_dst(name) and not access.is_uniform(name)]
     row = access.axes[0].count
-    if device.is_cpu and (others or space.padded_dims) and (row % (width // 2) == 0 or row > 8 * width):
+    long_row = width // 2 if device.masks_lanes else 8 * width
+    if device.is_cpu and (others or space.padded_dims) and (row % (width // 2) == 0 or row > long_row):
         raise Unsupported("a CPU finds an operand's place faster row by row")
     walk = Walk((Axis(along, width, -(-access.total // width)),), width, device)
     return render("vectors", problem, access, walk.groups, walk=walk)

@@ -17,6 +17,7 @@ from .sampler import Sampler
 
 _MAX_UNROLLED_TAPS = 32
 _MAX_TILE_TAPS = 9  # of a window that leaves registers for several rows of results
+_SHORT_RESAMPLED_ROW = 8  # vectors
 
 
 def whole(problem: Pool, device: Abilities) -> Plan:
@@ -61,6 +62,7 @@ def resample(problem: Resample, device: Abilities) -> Plan:
         dtype=problem.chain.real if problem.mode == "linear" else None,
         lane_by_lane=sampler.lanes_are_mapped and not picks_lanes,
         picks_lanes=picks_lanes,
+        short_row=_SHORT_RESAMPLED_ROW if sampler.lanes_are_mapped else 1,
         reach=max((2 * old * new for old, new in resized.values()), default=0),
     )
 

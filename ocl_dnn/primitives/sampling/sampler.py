@@ -11,7 +11,7 @@ from ...codegen.access import Access
 from ...codegen.chain import Epilogue
 from ...codegen.kernel import Kernel
 from ...codegen.space import collapse
-from ...codegen.walk import Walk, memory_axes
+from ...codegen.walk import Axis, Walk, memory_axes
 from ...core.abilities import Abilities
 from ...core.chain import Chain
 from ...core.desc import OperandDesc, TensorDesc
@@ -22,6 +22,7 @@ from .. import lanes
 _ROWS = 4  # vectors per work-item, which share coordinates and taps
 _OTHER_ROWS = 4, 2, 8, 1  # for the tuner
 _MAX_RUN_STRIDE = 4
+_CPU_AHEAD = 2048  # bytes
 _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
 
@@ -62,6 +63,13 @@ class Sampler:
         if self.lanes_are_mapped and not (self.has_runs and slides[self.along].stride <= _MAX_RUN_STRIDE):
             self.width = 1
 
+    def _axes(self, tile: Mapping[int, int], short_row: int) -> tuple[Axis, ...]:
+        """A CPU goes down rows of so few vectors, so that what follows from the lanes' places is worked out once."""
+        first, *others = memory_axes(self.space, tile)
+        if self.device.is_cpu and first.count <= short_row:
+            return (*others[:1], first, *others[1:])
+        return first, *others
+
     def plan(
         self,
         template: str,
@@ -72,6 +80,7 @@ class Sampler:
         across: int | None = None,
         lane_by_lane: bool = False,
         reach: int = 0,
+        short_row: int = 1,
         **context: Any,
     ) -> Plan:
         """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored."""
@@ -86,10 +95,12 @@ class Sampler:
             rows = min(rows, max_rows or rows)
             rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
             rows = tile[across] = lanes.fitted(space, "dst", across, rows)
-        walk = Walk(tuple(memory_axes(space, tile)), math.prod(tile.values()), device)
+        walk = Walk(self._axes(tile, short_row), math.prod(tile.values()), device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
         access = Access(kernel, self.along, self.width, walk.overshoots(space, tile))
+        if device.is_cpu and rows > 1 and not self.lanes_are_mapped:  # an order that its own prefetcher misreads
+            access = replace(access, streams=True, ahead=_CPU_AHEAD)
         source = replace(access, mapped=frozenset(self.extents))
         if lane_by_lane:
             source = replace(source, width=1, unsure=source.unsure | {self.along})
