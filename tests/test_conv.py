@@ -29,6 +29,14 @@ def test_pixels_and_channels_around_a_tile(engine):
         assert ran[-2:] == ["tiled", "direct"] and len(ran) > 2
 
 
+@on("cpu")
+@pytest.mark.parametrize("size", [1, 3])
+def test_vectors_that_straddle_two_images(engine, size):
+    for height in 5, 9:
+        x, w = operands((3, 18, height, 7), (20, 18, size, size), layout="nchw")
+        agrees("conv", x, w, padding=size // 2, post_ops=[post.binary("add", random((3, 20, height, 7)))])
+
+
 @on("cpu", "nvidia")
 def test_a_first_layer_keeps_nan_inside_its_windows(engine):
     x, w = operands((2, 3, 19, 17), (24, 3, 7, 7), np.float32 if engine.abilities.is_cpu else np.float16)

@@ -31,6 +31,13 @@ def test_pad_by_more_than_the_extent_around_the_tile(engine, mode, dtype):
         assert check("pad", random((3, width), dtype), [(7, 1), (2, 17)], mode, 300.5)
 
 
+@on("cpu")
+@pytest.mark.parametrize(("mode", "dtype"), [("reflect", np.float16), ("edge", np.float32)])
+def test_pad_by_less_than_the_extent_around_the_tile(engine, mode, dtype):
+    for width in 7, 15, 18, 33:
+        assert check("pad", random((3, width), dtype), [(1, 2), (6, 5)], mode)
+
+
 @on("gpu")
 def test_padding_an_empty_tensor_runs_the_chain_on_the_value(engine):
     got = dnn.pad(np.ones((0, 2), np.float16), [(1, 1), (0, 1)], value=-np.inf, post_ops=[post.binary("max", 3)])

@@ -9,6 +9,7 @@ from support import ON_GPU, assert_close, bfloat16, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
+from ocl_dnn.core.abilities import GUESSES
 from ocl_dnn.core.errors import DeviceError
 from ocl_dnn.core.plan import KernelPlan, Plan
 from ocl_dnn.primitives import matmul
@@ -107,8 +108,18 @@ def test_wgmma_aligns_large_operands(hopper_engine):
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64])
 def test_cpu(engines, vector_bytes):
     with engines["cpu"].pretending(vector_bytes=vector_bytes, compute_units=1):
-        for sizes in [*around(48, 64, 4), (17, 65, 4099)]:
+        for sizes in [*around(48, 64, 4), (145, 64, 3), (17, 65, 4099)]:
             run("cpu", *sizes, (np.float32, np.float32, "ab", "ab"), place=dnn.asarray)
+
+
+def test_the_cpus_candidates_differ_and_agree(engines):
+    a, b = factors((301, 9), (9, 190), np.float32, np.float32)
+    offers = set()
+    for guess in range(GUESSES):
+        with engines["cpu"].pretending(vector_bytes=64, compute_units=2, guess=guess) as engine:
+            assert_close(dnn.matmul(a, b), dnn.reference.matmul(a, b))
+            offers |= {executable.plan.kernels[-1] for executable in engine.executables.values()}
+    assert len(offers) >= GUESSES - 1
 
 
 @pytest.mark.parametrize("layout", ["ab", "ba"])
@@ -116,8 +127,8 @@ def test_cpu(engines, vector_bytes):
 def test_skinny(engines, kind, layout):
     dtype = np.float16 if kind == "nvidia" else np.float32
     with engines[kind]:
-        for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255):
-            is_refused = (kind, layout, sizes[0]) == ("cpu", "ba", 16)
+        for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255), (9, 300, 65):
+            is_refused = (kind, layout) == ("cpu", "ba") and sizes[0] > 4
             run("cpu" if is_refused else "skinny", *sizes, (dtype, dtype, "ab", layout), place=dnn.asarray)
 
 

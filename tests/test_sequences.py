@@ -17,6 +17,12 @@ def test_running_sums_around_the_block_and_its_square(engine, reverse, dtype):
 
 
 @on("cpu")
+def test_a_long_running_sum_from_the_end(engine):
+    x = np.round(8 * random((2, 1031)))
+    assert_close(dnn.accumulate(x, exclusive=True, reverse=True), dnn.reference.accumulate(x, "sum", -1, True, True), 0)
+
+
+@on("cpu")
 def test_a_running_product_across_the_lanes_of_a_padded_layout(engine):
     x = dnn.asarray(1 + random((2, 5, 13), np.float16) / 8, layout="aBc8b")
     assert check("accumulate", x, "prod", 2, reverse=True, post_ops=[post.binary("mul", random((13,)))])
@@ -31,6 +37,12 @@ def test_argsort_keeps_ties_in_order_and_takes_nan_as_largest(engine, descending
         assert check("argsort", np.ascontiguousarray(np.moveaxis(x, 1, axis)), axis, descending, count)
 
 
+@on("cpu")
+def test_argsort_tells_wide_keys_apart_but_not_the_zeros(engine):
+    x = np.float64([0.0, 1 + 2**-50, -0.0, 1, -np.nan, 0.0, -1])
+    assert dnn.argsort(x, descending=True).numpy().tolist() == [4, 1, 3, 0, 2, 5, 6]
+
+
 def test_the_twins_give_known_values():
     x = np.int8([3, 1, 3, 2])
     assert_close(dnn.reference.argsort(x, descending=True, count=3), np.int64([0, 2, 3]))
@@ -39,7 +51,7 @@ def test_the_twins_give_known_values():
         dnn.argsort(x, count=5)
 
 
-@on("gpu")
+@on("cpu", "gpu")
 def test_random_values_follow_the_row_major_place_in_any_layout(engine):
     assert check("random_normal", -7, (3, 5, 11), layout="aCb4c")
 

@@ -53,6 +53,8 @@ def test_a_window_that_is_the_whole_image():
 def test_resampling_along_rows_around_the_tile(engine, mode, dtype):
     for width in 15, 17, 47:
         assert check("resample", random((2, 3, 7, 13), dtype), (5, width), mode)
+    for width in 19, 38, 39:  # up to the most that two vectors span
+        assert check("resample", random((2, 3, 7, width), dtype), (5, 19 - (width == 19)), mode)
 
 
 @on("nvidia")

@@ -4,7 +4,7 @@
     vector, scalar = c.c_type(dtype, source.width), c.c_type(dtype)
     dims = sorted(sampler.extents, key=lambda dim: (dim != access.along, -dim))
 %>\
-${define_load_places() if picks_lanes else ""}
+${define_load_places(runs) if runs else ""}
 INLINE ${vector} blend0(const args_t *a, point_t at) { return ${source.load("src", "at", dtype)}; }
 
 % for level, dim in enumerate(dims):
@@ -23,7 +23,7 @@ INLINE ${scalar} weight${dim}(const args_t *a, index_t place) {
 }
 
 INLINE ${vector} blend${level + 1}(const args_t *a, point_t at) {
-  % if picks_lanes and not level:
+  % if runs and not level:
     const ${vector} weight = ${of_each_lane(f"weight{dim}", dtype)};
     const ${c.c_type(kernel.index_dtype, source.width)} places = ${of_each_lane(f"low{dim}", kernel.index_dtype)}, last = ${src_extent(dim)} - 1;
     const ${vector} low = load_places(a, at, places);

@@ -51,7 +51,7 @@ ${move(befores)}\
     widest = max(befores[along], kernel.space.extents[along] - sampler.extents[along] - befores[along])
     picks_lanes = has_runs and (mode == "edge" or (mode == "reflect" and widest < sampler.extents[along]))
 %>\
-${define_load_places(Fold("min", index, width).of_lanes(kernel, "places") + ".s0") if picks_lanes else define_load_run(1) if has_runs else ""}
+${define_load_places(1, Fold("min", index, width).of_lanes(kernel, "places") + ".s0") if picks_lanes else define_load_run(1) if has_runs else ""}
 INLINE ${vector} sample(const args_t *a, point_t at) {
   % if has_runs:
     const index_t first = at.i${along} - ${kernel.size(f"before{along}", befores[along])};

@@ -56,29 +56,40 @@ INLINE ${vector} load_run(const args_t *a, point_t at) {
 }
 </%def>
 
-## Defines `load_places`: src at a place for each lane, as `dtype`. The places must span less than a vector.
-<%def name="define_load_places(lowest='places.s0')">\
-<% stored, width = kernel.space.tensors["src"].dtype, access.width %>\
+## Defines `load_places`: src at a place for each lane, as `dtype`. The places must span less than `runs` vectors.
+<%def name="define_load_places(runs, lowest='places.s0')">\
+<%
+    stored, width, along = kernel.space.tensors["src"].dtype, access.width, access.along
+    vector, indices = c.c_type(dtype, width), c.c_type(kernel.index_dtype, width)
+%>\
 ${define_load_run(1)}
-INLINE ${c.c_type(dtype, width)} load_places(const args_t *a, point_t at, ${c.c_type(kernel.index_dtype, width)} places) {
-    at.i${access.along} = ${lowest};
-    places = (places - at.i${access.along}) & ${width - 1};
-    const ${c.c_type(dtype, width)} run = ${widened(kernel, "load_run(a, at)", stored, dtype, width)};
+INLINE ${vector} picked(${vector} run, ${indices} places) {
 % if not kernel.device.portable:
 ## LLVM 15 aborts on this permutation of narrower lanes.
 <% wide = c.c_type(dtype if dtype.itemsize >= 4 else dtypes.S32, width) %>\
     const ${wide} lanes = convert_${wide}(run);
   % if kernel.device.masks_lanes and dtype.itemsize <= 4 and width >= 8:
 #if HAS_LANE_MASKS
-    const int${width} picked = __builtin_ia32_permvarsi${32 * width}(as_int${width}(lanes), convert_int${width}(places));
-    return convert_${c.c_type(dtype, width)}(as_${wide}(picked));
+    return convert_${vector}(as_${wide}(__builtin_ia32_permvarsi${32 * width}(as_int${width}(lanes), convert_int${width}(places))));
 #endif
   % endif
 #ifdef __clang__  // which may make one instruction of this, where PoCL's shuffle goes through memory
-    return convert_${c.c_type(dtype, width)}((${wide})(${", ".join(f"lanes[places.s{lane:x}]" for lane in range(width))}));
+    places &= ${width - 1};
+    return convert_${vector}((${wide})(${", ".join(f"lanes[places.s{lane:x}]" for lane in range(width))}));
 #endif
 % endif
     return shuffle(run, convert_u${c.signed_type(dtype.itemsize, width)}(places));
+}
+
+INLINE ${vector} load_places(const args_t *a, point_t at, ${indices} places) {
+    at.i${along} = ${lowest};
+    places -= at.i${along};
+    ${vector} lanes = 0;
+    _Pragma("unroll") for (int run = 0; run < ${runs}; run++, at.i${along} += ${width}, places -= ${width}) {
+        const ${vector} own = picked(${widened(kernel, "load_run(a, at)", stored, dtype, width)}, places);
+        lanes = run ? (convert_${c.signed_type(dtype.itemsize, width)}(places >= 0) ? own : lanes) : own;
+    }
+    return lanes;
 }
 </%def>
 

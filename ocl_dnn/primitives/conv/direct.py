@@ -47,6 +47,7 @@ def plan(task: Task, device: Abilities) -> Plan:
         across=shared,
         max_rows=1 if shared is None else 2 if slides[shared].stride > 1 and not device.is_cpu else None,
         reach=max(reaches),
+        cost=max(1, math.prod(slide.size for slide in slides.values())),
         operands=operands,
         slides=slides,
         channel=channel,

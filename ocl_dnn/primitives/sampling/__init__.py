@@ -46,6 +46,7 @@ def taps(problem: Pool, device: Abilities) -> Plan:
         problem=problem,
         slides=slides,
         fold=Fold("max" if problem.alg == "max" else "add", chain.first.dtype, sampler.width),
+        cost=max(count, 1),
         unrolled=count <= _MAX_UNROLLED_TAPS,
     )
 
@@ -54,14 +55,18 @@ def resample(problem: Resample, device: Abilities) -> Plan:
     pairs = dict(enumerate(zip(problem.src.shape, problem.dst.shape, strict=True)))
     resized = {dim: pair for dim, pair in pairs.items() if pair[0] != pair[1]}
     sampler = Sampler(problem.operands, resized, device)
-    grows = sampler.lanes_are_mapped and sampler.extents[sampler.along] < sampler.space.extents[sampler.along]
-    picks_lanes = grows and sampler.has_runs  # from one vector of src
+    runs = 0  # the vectors of src from which those of dst pick their lanes
+    if sampler.lanes_are_mapped and sampler.has_runs:
+        old, new = sampler.extents[sampler.along], sampler.space.extents[sampler.along]
+        span = -(-(sampler.width - 1) * old // new)
+        runs = 1 if span < sampler.width else 2 if span < 2 * sampler.width and device.masks_lanes else 0
     return sampler.plan(
         problem.mode,
         problem.chain,
         dtype=problem.chain.real if problem.mode == "linear" else None,
-        lane_by_lane=sampler.lanes_are_mapped and not picks_lanes,
-        picks_lanes=picks_lanes,
+        lane_by_lane=sampler.lanes_are_mapped and not runs,
+        runs=runs,
+        cost=2 ** len(resized),
         short_row=_SHORT_RESAMPLED_ROW if sampler.lanes_are_mapped else 1,
         reach=max((2 * old * new for old, new in resized.values()), default=0),
     )

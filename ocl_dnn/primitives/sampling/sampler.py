@@ -81,9 +81,13 @@ class Sampler:
         lane_by_lane: bool = False,
         reach: int = 0,
         short_row: int = 1,
+        cost: int = 1,
         **context: Any,
     ) -> Plan:
-        """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored."""
+        """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored.
+
+        `cost` is that of an element, in those of a copy.
+        """
         space, device, src = self.space, self.device, self.space.tensors["src"]
         if across is None:
             across = next((digit.dim for digit in space.memory_order("dst") if digit.dim != self.along), None)
@@ -95,7 +99,7 @@ class Sampler:
             rows = min(rows, max_rows or rows)
             rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
             rows = tile[across] = lanes.fitted(space, "dst", across, rows)
-        walk = Walk(self._axes(tile, short_row), math.prod(tile.values()), device)
+        walk = Walk(self._axes(tile, short_row), math.prod(tile.values()) * cost, device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
         access = Access(kernel, self.along, self.width, walk.overshoots(space, tile))
