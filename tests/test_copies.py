@@ -54,6 +54,12 @@ def test_gather_with_negative_indices(engine, axis, shape, layout):
     assert check("gather", x, random(shape, np.int32) % 14 - 7, axis)
 
 
+@on("cpu")
+def test_gather_of_narrow_rows_that_are_whole_words_or_not(engine):
+    for dtype, width in (np.int8, 68), (np.float16, 34), (np.int8, 34):
+        assert check("gather", random((7, width), dtype), np.int64([6, -2, 0, 6, 3]))
+
+
 @pytest.mark.parametrize("bad", [3, -4, 2**32, -(2**63)])
 def test_a_bad_index_on_the_device_raises_once_at_the_next_wait(bad):
     with dnn.default_engine().pretending() as engine:

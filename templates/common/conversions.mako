@@ -11,7 +11,8 @@ ${head} { return ${c.lanes_of(f"{name}_of_four(({source}4)({', '.join(['x'] * (4
 % elif source and kernel.device.masks_lanes and width == 16:
 #if HAS_LANE_MASKS
   % if target == "float":
-${head} { return __builtin_ia32_vcvtph2ps512_mask(as_short16(x), (float16)0, 0xFFFF, 4); }
+// Without exceptions (8), or LLVM would move comparisons to before the widening, and take them apart there.
+${head} { return __builtin_ia32_vcvtph2ps512_mask(as_short16(x), (float16)0, 0xFFFF, 8); }
   % else:
 ${head} { return as_ushort16(__builtin_ia32_vcvtps2ph512_mask(x, 0, (short16)0, 0xFFFF)); }
   % endif

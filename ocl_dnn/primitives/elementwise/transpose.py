@@ -46,6 +46,8 @@ def _tile(space: Space, device: Abilities, held: list[str], across: int, along: 
 def _patches(space: Space, device: Abilities, name: str, tile: dict[int, int]) -> list[dict[int, int]]:
     """Tiles to take together, so that dst and the input are both met in whole sectors and cache lines."""
     (along, width), (across, height) = tile.items()
+    if device.is_cpu and len(space.placements["dst"][along]) > 1:  # down dst's blocks, and along the input's rows
+        return [{across: 1, along: 1}]
     if device.is_cpu:  # down the longer dim, so that the prefetcher has few streams to follow
         return [dict.fromkeys(sorted((across, along), key=lambda dim: -space.padded[dim]), 1)]
     side_by_side = space.run(name, across, 4 * height) // height if width >= _MIN_ROW else 1

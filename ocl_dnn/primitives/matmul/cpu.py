@@ -18,6 +18,7 @@ _FEW_ROWS = 1, 4
 _MAX_BLOCK_ROWS, _MIN_BLOCK_ROWS = 144, 24  # that a work-item takes down a panel
 _BLOCKS_PER_CORE = 8, 2, 32  # the first is the default, and the others are for the tuner
 _BAND_ROWS = 384
+_MAX_TURNED_ROWS = 128  # with more, packing rhs costs little beside the products
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
 _MIN_SHARE = 2048  # of the depth, per split
 _AVX2_BYTES = 32
@@ -37,7 +38,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not device.is_cpu:
         raise Unsupported("the device is no CPU")
     require_addressable(gemm)
-    if gemm.rows <= SKINNY_ROWS < gemm.columns and not gemm.patches and is_read_in_place(gemm):
+    few_rows = 0 if gemm.patches else max(SKINNY_ROWS, min(gemm.length, _MAX_TURNED_ROWS))
+    if gemm.rows <= few_rows and max(gemm.rows, SKINNY_ROWS) < gemm.columns and is_read_in_place(gemm):
         gemm = gemm.transposed()  # so that it is the small operand that is packed
     best, *others = _tiles(gemm, device)
     usual = _BLOCKS_PER_CORE[0]
@@ -55,11 +57,14 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
 
 
 def _tiles(gemm: Gemm, device: Abilities) -> list[Tile]:
-    """The quickest first, idle columns included. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
+    """The quickest first, idle sums included. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
     known = _TILES_OF_16_REGISTERS if device.vector_bytes == _AVX2_BYTES else _TILES_OF_32_REGISTERS
     lanes, few = device.vector_bytes // gemm.accumulator.itemsize, [rows for rows in _FEW_ROWS if rows >= gemm.rows]
-    ranked = sorted(known, key=lambda vectors: -(-gemm.columns // (vectors * lanes)) * vectors * known[vectors][1])
-    return [Tile(few[0] if few else known[vectors][0], vectors, lanes) for vectors in ranked]
+
+    def time(tile: Tile) -> float:
+        return (gemm.rows + -gemm.rows % tile.rows) * (gemm.columns + -gemm.columns % tile.columns) * known[tile[1]][1]
+
+    return sorted((Tile(few[0] if few else rows, vectors, lanes) for vectors, (rows, _) in known.items()), key=time)
 
 
 def _grid(gemm: Gemm, tile: Tile, wanted_blocks: int) -> Grid:

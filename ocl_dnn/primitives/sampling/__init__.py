@@ -3,7 +3,7 @@
 import math
 
 from ...codegen.fold import Fold
-from ...core import views
+from ...core import dtypes, views
 from ...core.abilities import Abilities
 from ...core.desc import TensorDesc
 from ...core.errors import Unsupported
@@ -95,8 +95,23 @@ def gather(problem: Gather, device: Abilities) -> Plan:
     }
     operands["src"] = views.spread(problem.src, [*range(1, axis + 1), 0, *range(axis + 1 + count, rank)], rank)
     operands["indices"] = views.spread(problem.indices, range(axis + 1, axis + 1 + count), rank)
+    if device.is_cpu and not problem.chain.stages and axis + 1 < len(problem.src.shape):
+        operands |= _as_words(operands["src"], operands["dst"])
     sampler = Sampler(operands, [0], device)
     return sampler.plan("gather", problem.chain, lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]))
+
+
+def _as_words(src: TensorDesc, dst: TensorDesc) -> dict[str, TensorDesc]:
+    """A copy's tensors as int32, if their rows allow: a vector of narrow elements fills only a part of a register."""
+    count, words = 4 // src.dtype.itemsize, {}
+    for name, desc in ("src", src), ("dst", dst):
+        *outer, inner = desc.strides
+        is_plain = desc.dtype == src.dtype and inner == 1 and not (desc.offset_alignment or desc.layout.blocks)
+        if count < 2 or not is_plain or math.gcd(desc.shape[-1], *outer) % count:
+            return {}
+        shape, strides = (*desc.shape[:-1], desc.shape[-1] // count), (*(stride // count for stride in outer), 1)
+        words[name] = desc._replace(shape=shape, strides=strides, dtype=dtypes.S32)
+    return words
 
 
 POOL: Implementations = {"whole": whole, "taps": taps}
