@@ -43,7 +43,7 @@ def run(
     device = f"{engine.device.name} ({engine.abilities.compute_units} units, driver {engine.device.driver_version})"
     results = report.Results(suite, is_cpu, ", ".join([device, *versions]), copy_rate(engine), [], **seeded)
     for case in cases:
-        results.rows.append(measure(case, peers, budget=0.3 if is_cpu else 0.04))
+        results.rows.append(measure(case, peers, budget=0.3 if is_cpu else 0.04, rest=0.02 * is_cpu))
         if save:
             save.write_text(json.dumps(asdict(results), indent=1))
     print(report.table(results))

@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -70,8 +71,11 @@ class Row:
         return self.best_peer and self.seconds[self.best_peer] / self.seconds[OURS]
 
 
-def measure(case: Case, peers: bool = True, budget: float = 0.1) -> Row:
-    """Contenders take turns, so that a drift in the clocks or the load meets them all."""
+def measure(case: Case, peers: bool = True, budget: float = 0.1, rest: float = 0) -> Row:
+    """Contenders take turns, so that a drift in the clocks or the load meets them all.
+
+    `rest` is for PyTorch's threads, which spin on after its turn and would slow down the next contender.
+    """
     contest, timers = case.contest(peers), {}
     for name, contender in contest.contenders.items():
         with contender.setting():
@@ -88,5 +92,6 @@ def measure(case: Case, peers: bool = True, budget: float = 0.1) -> Row:
             contender.call()  # a GPU's switch from one library's context to another's belongs to neither
             contender.wait()
             times[name].append(timers[name]() / contender.calls)
+        time.sleep(rest if name == "PyTorch" else 0)
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
     return Row(case.name, contest.implementation, contest.bytes_moved, contest.flops, medians)
