@@ -57,11 +57,4 @@ def build(
                 note(key, prepared(problem))
         for future in as_completed(pending):
             note(pending[future], future.result())
-
-    def own(problem: Problem) -> Executable:
-        first = built[problem.key]
-        if distinct.pop(problem.key, None):
-            return first
-        return Executable(engine, first.plan, problem.operands, first.implementation, first.report)
-
-    return [own(problem) for problem in problems]
+    return [built[p.key] if distinct.pop(p.key, None) else built[p.key].twin(engine) for p in problems]

@@ -49,6 +49,7 @@ class Trial:
             if isinstance(view, View) and name not in call.problem.outputs:
                 self._fill(name)
         self._wanted = self._results(call.default)
+        self.nbytes = sum(_bytes(view) for view in self._operands.values() if isinstance(view, View))
 
     def agrees(self, candidate: Executable) -> bool:
         """With the default, from which it may lie as far as two roundings do."""

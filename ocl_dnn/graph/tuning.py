@@ -24,6 +24,7 @@ from .trials import Call, Trial
 log = logging.getLogger("ocl_dnn.tuner")
 
 DEFAULT_SECONDS = 60.0
+_MAX_KEPT_BYTES = 1 << 30  # of trials' operands
 _GAIN = 0.97  # of the time to beat; anything less is noise
 _HOPELESS = 2  # times the best, from which on an implementation's other guesses are not tried
 
@@ -43,11 +44,11 @@ def tuned(calls: Sequence[Call], engine: Engine, seconds: float, progress: Progr
             _run_rounds(unknown, engine, deadline, progress)
     for search in unknown:
         search.remember(seconds if time.monotonic() > deadline else float("inf"))
-    return [searches[_identity(call)].executable_for(call) for call in calls]
+    return [searches[_identity(call)].best.twin(engine) for call in calls]
 
 
 def _run_rounds(searches: Sequence["_Search"], engine: Engine, deadline: float, progress: Progress | None) -> None:
-    pool = ThreadPoolExecutor()
+    pool, room = ThreadPoolExecutor(), min(engine.abilities.max_allocation, _MAX_KEPT_BYTES)
     try:
         for guess in range(GUESSES):
             # Builds would disturb the timing, so a round's all come first.
@@ -55,10 +56,14 @@ def _run_rounds(searches: Sequence["_Search"], engine: Engine, deadline: float, 
             for place, (search, candidates) in enumerate(zip(searches, offers, strict=True), 1):
                 with engine.lock, suppress(OutOfMemory):
                     search.compare(guess, candidates, deadline)
+                if sum(other.trial.nbytes for other in searches if other.trial) > room:
+                    search.trial = None
                 if progress:
                     progress(guess * len(searches) + place, GUESSES * len(searches))
     finally:
         pool.shutdown(cancel_futures=True)
+        for search in searches:
+            search.trial = None
     engine.release_memory()
 
 
@@ -73,7 +78,8 @@ def _digest(plan: Plan) -> str:
 class _Search:
     def __init__(self, call: Call, engine: Engine) -> None:
         self.call, self._engine = call, engine
-        self._best, self._guess = call.default, 0
+        self.best, self._guess = call.default, 0
+        self.trial: Trial | None = None  # kept from round to round, since filling it takes longer than timing
         self._seen, self._hopeless = {_digest(call.default.plan)}, set[str]()
         self._key = cache.cache_key(
             "tuning", _identity(call), *self._seen, repr(engine.abilities), *engine.compiler.target
@@ -86,12 +92,12 @@ class _Search:
         name, guess, digest, searched = json.loads(record)
         for found, plan in self._plans(guess):
             if (found, _digest(plan)) == (name, digest) and (executable := self._executable(name, plan)):
-                self._best, self._guess = executable, guess
+                self.best, self._guess = executable, guess
                 return bool(searched >= seconds)
         return False
 
     def remember(self, seconds: float) -> None:
-        record = self._best.implementation, self._guess, _digest(self._best.plan), seconds
+        record = self.best.implementation, self._guess, _digest(self.best.plan), seconds
         cache.write(self._key, json.dumps(record).encode())
 
     def built(self, guess: int, deadline: float) -> list[Executable]:
@@ -105,22 +111,17 @@ class _Search:
     def compare(self, guess: int, candidates: Sequence[Executable], deadline: float) -> None:
         if not candidates or time.monotonic() > deadline:
             return
-        trial = Trial(self.call, self._engine)
+        trial = self.trial = self.trial or Trial(self.call, self._engine)
         for candidate in candidates:
-            name, ratio = candidate.implementation, trial.seconds(candidate) / trial.seconds(self._best)
+            name, ratio = candidate.implementation, trial.seconds(candidate) / trial.seconds(self.best)
             log.debug("%s: guess %d of %s takes %.2f of the best time", self.call.problem, guess, name, ratio)
-            if ratio > _HOPELESS and name != self._best.implementation:
+            if ratio > _HOPELESS and name != self.best.implementation:
                 self._hopeless.add(name)
-            elif ratio < _GAIN and trial.seconds(self._best) * _GAIN > trial.seconds(candidate):
+            elif ratio < _GAIN and trial.seconds(self.best) * _GAIN > trial.seconds(candidate):
                 if trial.agrees(candidate):
-                    self._best, self._guess = candidate, guess
+                    self.best, self._guess = candidate, guess
                 else:
                     log.warning("%s: guess %d of %s gives another result", self.call.problem, guess, name)
-
-    def executable_for(self, call: Call) -> Executable:
-        """One of its own, since kernel objects hold arguments."""
-        best = self._best
-        return Executable(self._engine, best.plan, call.problem.operands, best.implementation, best.report)
 
     def _plans(self, guess: int) -> list[tuple[str, Plan]]:
         problem = self.call.problem

@@ -119,6 +119,11 @@ class Executable:
             if len(sources := launch.plan.operands - {target}) == 1
         ]
 
+    def twin(self, engine: Engine) -> "Executable":
+        """The same plan with kernel objects of its own, since those hold arguments."""
+        operands = self.names[: len(self.names) - len(self._temporaries)]
+        return Executable(engine, self.plan, operands, self.implementation, self.report)
+
     def run(self, engine: Engine, operands: list[Any], shared: Sequence[Storage]) -> None:
         launches, commands = self.launches, self._commands
         if self._temporaries:

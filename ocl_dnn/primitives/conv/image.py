@@ -75,12 +75,8 @@ def _channels_last(task: Task, needs: Needs, device: Abilities) -> Image:
     x = task.tensor("a")
     buffer = _buffer(task, (*x.shape[:-1], x.shape[-1] + -x.shape[-1] % needs.chunk), needs.dtype)
     target = buffer._replace(shape=x.shape)
-    if needs.is_centred and "a_zero_point" in task.operands:
-        problem = problems.binary(Call((x, task.descs["a_zero_point"]), out=target), "sub")
-    else:
-        problem = problems.copy(x, target)
-    names = dict.fromkeys(problem.chain.operands, "a_zero_point")
-    plan = elementwise.fastest(problem, device).renamed(src="a", dst="image", **names)
+    zero_point = task.descs.get("a_zero_point") if needs.is_centred else None
+    plan = elementwise.copy_less(x, zero_point, target, device).renamed(src="a", dst="image", zero_point="a_zero_point")
     return Image(plan + Plan(temporaries={"image": buffer}), "image", target, is_centred=needs.is_centred)
 
 

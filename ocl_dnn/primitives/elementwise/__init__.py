@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from ...codegen.space import Space, collapse
 from ...core.abilities import Abilities
+from ...core.desc import OperandDesc, TensorDesc
 from ...core.plan import Plan
-from ...core.problems.elementwise import Elementwise
+from ...core.problems.base import Call
+from ...core.problems.elementwise import Elementwise, binary, copy
 from ..choice import Implementations, first_plan
 from .compensation import compensation
 from .staged import staged
@@ -32,3 +34,9 @@ IMPLEMENTATIONS: Implementations = {
 def fastest(problem: Elementwise, device: Abilities) -> Plan:
     """For a primitive that leaves a step to these kernels."""
     return first_plan(IMPLEMENTATIONS, problem, device)
+
+
+def copy_less(src: TensorDesc, zero_point: OperandDesc | None, dst: TensorDesc, device: Abilities) -> Plan:
+    """dst = src - zero_point, under these names."""
+    problem = copy(src, dst) if zero_point is None else binary(Call((src, zero_point), out=dst), "sub")
+    return fastest(problem, device).renamed(**dict.fromkeys(problem.chain.operands, "zero_point"))

@@ -11,8 +11,6 @@ from ...core.desc import NumberDesc, laid_out
 from ...core.errors import Unsupported
 from ...core.layout import make_layout
 from ...core.plan import Plan
-from ...core.problems import elementwise as problems
-from ...core.problems.base import Call
 from .. import elementwise
 from . import skinny
 from .gemm import Gemm
@@ -42,14 +40,11 @@ def packed(
         room[inner[-1]] += -room[inner[-1]] % (_PITCH_BYTES // dtype.itemsize)
     buffer = laid_out(tuple(room), dtype, layout)
     target, name = buffer._replace(shape=source.shape), f"packed_{gemm.names[side]}"
-    names, zero_point = {"src": gemm.names[side], "dst": name}, f"{side}_zero_point"
-    if subtract and zero_point in gemm.operands:
-        problem = problems.binary(Call((source, gemm.operands[zero_point]), out=target), "sub")
-        names[next(iter(problem.chain.operands))] = gemm.names[zero_point]
-        gemm = gemm.without(zero_point)
-    else:
-        problem = problems.copy(source, target)
-    plan = elementwise.fastest(problem, device).renamed(**names)
+    zero_name = f"{side}_zero_point"
+    zero_point = gemm.operands.get(zero_name) if subtract else None
+    plan = elementwise.copy_less(source, zero_point, target, device).renamed(src=gemm.names[side], dst=name)
+    if zero_point is not None:
+        plan, gemm = plan.renamed(zero_point=gemm.names[zero_name]), gemm.without(zero_name)
     return plan + Plan(temporaries={name: buffer}), gemm.with_operand(side, views.without_idle_strides(target), name)
 
 
