@@ -1,5 +1,7 @@
 """Convolution and its transpose. The shapes of one case share their kernels, which are slow to build."""
 
+import functools
+
 import numpy as np
 import pytest
 from conv_support import operands
@@ -78,6 +80,19 @@ def test_a_transposed_convolution_whose_phases_differ(engine):
     x, w = operands((2, 32, 11), (32, 12, 7), layout="nwc")
     chain = [post.binary("add", random((2, 1, 44)))]
     agrees("conv_transpose", x, w, random((24,)), 4, [(1, 2)], groups=2, post_ops=chain)
+
+
+@pytest.mark.parametrize(
+    ("engine", "dtype"), [("gpu", np.float32), *[("nvidia", np.float16)] * ON_GPU], indirect=["engine"]
+)
+def test_a_gpu_takes_one_launch_for_all_copies_and_one_for_all_phases(engine, dtype):
+    for size in (4, 3)[: 1 + ON_GPU]:
+        x, w = operands((2, 20, 9, 7), (20, 24, size, size), dtype)
+        call = functools.partial(dnn.conv_transpose, bias=random((24,)), stride=2, padding=1)
+        program = dnn.compile(call, x, w)
+        assert len(program.kernels) == 2 or not engine.abilities.inline_ptx
+        assert size == 3 or sum(kernel.name.startswith("conv") for kernel in program.kernels) == 1
+        assert_close(program(x, w), dnn.reference.conv_transpose(x, w, **call.keywords))
 
 
 def test_a_transposed_convolution_leaves_the_bias_between_its_taps():

@@ -1,7 +1,6 @@
 """Timing, the device's copy rate, and a problem's arithmetic."""
 
 import functools
-import math
 import statistics
 import time
 from collections.abc import Callable
@@ -57,5 +56,5 @@ def operations(problem: Problem) -> int:
     if isinstance(problem, Attention):
         return 2 * problem.visible_scores * (problem.q.shape[3] + problem.v.shape[3])
     if isinstance(problem, Conv):
-        return 2 * (problem.a if problem.is_transposed else problem.dst).size * math.prod(problem.b.shape[1:])
+        return 2 * problem.products
     return 2 * problem.dst.size * problem.a.shape[-1] if isinstance(problem, Matmul) else 0

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 _FOLDER = Path(__file__).parents[1] / "cl_kernels"
-_DEFINED = re.compile(r"(?m)^(?:#define (\w+)|INLINE [^(\n]*?(\w+)\(|DEFINE_\w+\((\w+)|(?:typedef .*?|\} )(\w+);)")
+_DEFINED = re.compile(
+    r"(?m)^(?:#define (\w+)|INLINE [^(\n]*?(\w+)\(|DEFINE_\w+\((\w+)|(?:typedef .*|\}) (\w+)(?:\[.*\])?;)"
+)
 _PLAIN_LINES = r"(?:(?!#(?:if|else|elif|endif)).*\n)*"
 _PTX_CHOICE = re.compile(rf"#if INLINE_PTX\n(?P<ptx>{_PLAIN_LINES})(?:#else\n(?P<twin>{_PLAIN_LINES}))?#endif\n")
 _COMMENT = re.compile(r"//.*")
@@ -24,8 +26,12 @@ class Paragraph(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def paragraph(text: str) -> Paragraph:
-    defines = frozenset(name for match in _DEFINED.findall(text) for name in match if name)
-    return Paragraph(text, defines, words(text))
+    return Paragraph(text, defined(text), words(text))
+
+
+def defined(text: str) -> frozenset[str]:
+    """The names of its macros, functions and types."""
+    return frozenset(name for match in _DEFINED.findall(text) for name in match if name)
 
 
 @functools.cache

@@ -22,6 +22,7 @@ _NAMES = {
     "uint64": "ulong",
 }
 _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
+_SIZES = {"float": 4, "double": 8} | {name: size for size, name in _SIGNED.items()}
 _SHUFFLE_BYTES = 16
 
 
@@ -32,6 +33,12 @@ def suffix(width: int) -> str:
 @functools.cache  # a dtype's name is slow to get
 def c_type(dtype: np.dtype, width: int = 1) -> str:
     return _NAMES[dtype.name] + suffix(width)
+
+
+def size_of(name: str) -> int:
+    """The bytes of a scalar or vector type."""
+    scalar = name.rstrip("0123456789")
+    return _SIZES[scalar.removeprefix("u")] * int(name[len(scalar) :] or 1)
 
 
 def signed_type(itemsize: int, width: int = 1) -> str:

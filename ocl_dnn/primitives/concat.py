@@ -13,6 +13,7 @@ from ..core.problems.copies import Concat
 from ..core.problems.elementwise import Elementwise
 from . import elementwise
 from .choice import Implementations
+from .together import together
 from .windows import Window, nested
 
 
@@ -35,7 +36,7 @@ def windows(problem: Concat, device: Abilities) -> Plan:
         descs = tuple(seen[n].desc if n in seen else desc for n, desc in problem.chain.operands.items())
         copy = Elementwise(replace(problem.chain, operand_descs=descs), seen["dst"].desc, "concat", part)
         plan += nested(elementwise.fastest(copy, device), name, seen).renamed(src=name)
-    return plan
+    return together(plan, problem.operands, device)
 
 
 def unblocked(problem: Concat, device: Abilities) -> Plan:

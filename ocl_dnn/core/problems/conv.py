@@ -1,6 +1,7 @@
 """Convolution and its transpose. As a product, a is x and b is w."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ class Conv(product.Product):
     @property
     def title(self) -> str:
         return "conv_transpose" if self.is_transposed else "conv"
+
+    @property
+    def products(self) -> int:
+        return (self.a if self.is_transposed else self.dst).size * prod(self.b.shape[1:])
 
 
 def call_inputs(x: Any, w: Any, bias: Any, scale: Any, x_zero_point: Any, w_zero_point: Any) -> tuple[Any, ...]:

@@ -13,10 +13,11 @@ from ...core.problems.elementwise import Elementwise
 from .. import elementwise
 from ..choice import Implementations
 from ..matmul import GEMMS
+from ..together import together, without_repeats
 from ..windows import nested
 from . import direct, implicit
 from .copies import channels_last, copied
-from .task import Task, can_view, tasks
+from .task import Task, can_view, is_small, tasks
 
 Solver = Callable[[Task, Abilities], Plan]
 
@@ -25,16 +26,18 @@ def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
     results = [desc for desc in (problem.dst, *problem.chain.operands.values()) if isinstance(desc, TensorDesc)]
     if not all(can_view(problem, desc) for desc in results):
         return _with_chain_apart(solve, problem, device)
-    plan, names = Plan(), {}
+    plan, names, given = Plan(), {}, problem.operands
     for name, desc in problem.inputs.items():
         if isinstance(desc, TensorDesc) and desc.layout.blocks and not (name == "a" and can_view(problem, desc)):
             names[name] = f"plain_{name}"
             plain = channels_last(desc.shape, desc.dtype)
             plan += copied(name, desc, names[name], plain, device)
             problem = replace(problem, **{name: plain})  # type: ignore[arg-type]
-    for place, task in enumerate(tasks(problem)):
+    parts = list(tasks(problem))
+    for place, task in enumerate(parts):
         plan += nested(solve(task, device), f"part{place}", task.operands).renamed(**names)
-    return plan
+    plan = without_repeats(plan)
+    return together(plan, given, device, set(problem.constants)) if len(parts) == 1 or is_small(problem) else plan
 
 
 def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:

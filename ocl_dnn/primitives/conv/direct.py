@@ -14,7 +14,12 @@ from .task import Task
 _NAMES = {"a": "src", "b": "weights", "a_zero_point": "src_zero_point", "b_zero_point": "weights_zero_point"}
 _MAX_SHARED_TAPS = 11  # along the rows, where they are written out
 _MAX_UNROLLED_TAPS = 9
+_MIN_PRODUCTS_TO_PACK = 1 << 23  # below which the launch costs more than loading w lane by lane
 _MOST_ROWS = 8  # that a work-item takes, and so may overshoot by
+
+
+def _pays_to_pack(task: Task, device: Abilities) -> bool:
+    return device.is_cpu or "b" in task.problem.constants or task.problem.products >= _MIN_PRODUCTS_TO_PACK
 
 
 def plan(task: Task, device: Abilities) -> Plan:
@@ -23,7 +28,7 @@ def plan(task: Task, device: Abilities) -> Plan:
     weights, dst, mapped = task.tensor("b"), task.tensor("dst"), [*task.spatial, task.input]
     sampler, packing = Sampler(operands, mapped, device), Plan()
     lanes = sampler.space.origins[sampler.along][-1]
-    if lanes not in mapped and weights.shape[lanes] > 1 and weights.strides[lanes] != 1:
+    if lanes not in mapped and weights.shape[lanes] > 1 and weights.strides[lanes] != 1 and _pays_to_pack(task, device):
         channels = [0, task.output]
         order = (*(dim for dim in range(len(dst.shape)) if dim not in channels), *channels)
         operands["weights"] = packed = laid_out(weights.shape, weights.dtype, make_layout(order))

@@ -17,7 +17,7 @@ from ..matmul.pixels import Pixels, Scattered
 from ..windows import Window
 from .copies import copied
 from .image import Image, Needs, prepared
-from .task import Task
+from .task import Task, is_small
 
 _NAMES = {"a": "lhs", "b": "rhs", "a_zero_point": "lhs_zero_point", "b_zero_point": "rhs_zero_point"}
 _MIN_GROUP = 64  # input channels times output channels
@@ -36,6 +36,8 @@ def plan(kind: str, task: Task, device: Abilities) -> Plan:
         raise Unsupported("the sums are empty")
     if max(pixels, w.size) > MAX_EXTENT:
         raise Unsupported(f"the result has more than {MAX_EXTENT} pixels, or w as many elements")
+    if kind == "wgmma" and not task.is_alone and is_small(problem):
+        raise Unsupported("the phases are so small that they should share a launch")
     image = prepared(task, _needs(kind, task, device), device)
     if image.patches and kind == "skinny":
         raise Unsupported("the window is more than one pixel")

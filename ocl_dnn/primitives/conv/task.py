@@ -14,6 +14,7 @@ from ..windows import Number, Operand, Window
 
 _Dim = tuple[int | None, int, int]  # as `views.rearranged` takes it
 _NONE: _Dim = None, 1, 0
+_SMALL_PRODUCTS = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Task:
     problem: Conv
     slides: tuple[Slide, ...]
     operands: Mapping[str, Operand]
+    is_alone: bool  # else the problem has further tasks
 
     @property
     def descs(self) -> dict[str, OperandDesc]:
@@ -83,6 +85,11 @@ def can_view(problem: Conv, desc: TensorDesc) -> bool:
     return all(dim == channels and problem.groups in (1, desc.shape[dim]) for _, dim in desc.layout.blocks)
 
 
+def is_small(problem: Conv) -> bool:
+    """Whether a few launches take a GPU's host longer than the products take the GPU."""
+    return problem.products < _SMALL_PRODUCTS
+
+
 def tasks(problem: Conv) -> Iterator[Task]:
     results = zip(problem.slides, problem.dst.shape[2:], strict=True)
     by_dim = [_phases(*pair) if problem.is_transposed else [_Phases(*pair)] for pair in results]
@@ -94,7 +101,7 @@ def tasks(problem: Conv) -> Iterator[Task]:
                 operands[name] = view(problem, name, desc._replace(compensation=None), phases)
             else:
                 operands[name] = Number(name, desc)
-        yield Task(problem, tuple(along.slide for along in phases), operands)
+        yield Task(problem, tuple(along.slide for along in phases), operands, all(len(own) == 1 for own in by_dim))
 
 
 def _phases(slide: Slide, extent: int) -> list[_Phases]:
