@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, check, on, random
+from support import ON_GPU, assert_close, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -13,6 +13,17 @@ def test_concat_gives_each_part_its_window_of_the_chain(engine):
     parts = [random((2, 3, 4), np.float16), random((2, 0, 4)), random((2, 5, 4), np.int8)]
     chain = [post.binary("mul", random((8, 1))), post.binary("add", random((4,)))]
     assert check("concat", parts, 1, post_ops=chain) == ["windows", "unblocked"]
+
+
+@pytest.mark.skipif(not dnn.default_engine().abilities.inline_ptx, reason="only NVIDIA joins kernels with barriers")
+def test_parts_of_any_layout_take_one_launch():
+    parts = [
+        dnn.asarray(random((3, 40, n), seed=n), layout=layout)
+        for n, layout in ((37, "acb"), (5, None), (67, None), (3, "acb"))
+    ]
+    program = dnn.compile(lambda *given: dnn.concat(given, 2, layout="abc"), *parts)
+    assert len(program.kernels) == 1
+    assert_close(program(*parts), dnn.reference.concat(parts, 2))
 
 
 @on("cpu")
@@ -74,16 +85,23 @@ def test_a_bad_index_on_the_device_raises_once_at_the_next_wait(bad):
 
 @pytest.mark.parametrize(
     ("engine", "alg", "axis", "dtype"),
-    [("cpu", "replace", 0, np.float16), ("cpu", "add", 1, np.int8), ("gpu", "max", 0, np.float32)],
+    [
+        ("cpu", "replace", 0, np.float16),
+        ("cpu", "add", 1, np.int8),
+        ("gpu", "max", 0, np.float32),
+        *[("gpu", "replace", 1, np.float16)] * ON_GPU,
+    ],
     indirect=["engine"],
 )
 def test_scatter_applies_repeated_indices_in_order(engine, alg, axis, dtype):
-    x, indices = random((20, 20), dtype), random((45,), np.int64) % 40 - 20
-    assert check("scatter", x, indices, np.take(random((20, 20), dtype, 1), np.arange(45) % 19, axis), axis, alg)
+    for count in 45, *[5001] * ON_GPU:
+        x, indices = random((20, 20), dtype), random((count,), np.int64) % 40 - 20
+        assert check("scatter", x, indices, np.take(random((20, 20), dtype, 1), np.arange(count) % 19, axis), axis, alg)
 
 
-def test_scatter_skips_a_bad_index_on_the_device_and_raises():
-    with dnn.default_engine().pretending():
+@on("cpu", *["gpu"] * ON_GPU)
+def test_scatter_skips_a_bad_index_on_the_device_and_raises(engine):
+    with engine.pretending():
         y = dnn.scatter(np.float32([1, 2, 3]), dnn.asarray([-4, -1]), np.float32([8, 9]))
         with pytest.raises(IndexError, match="index outside its axis"):
             y.numpy()

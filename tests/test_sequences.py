@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ON_GPU, assert_close, check, on, random
+from support import DTYPES, ON_GPU, assert_close, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -12,8 +12,17 @@ from ocl_dnn import post
     ("engine", "reverse", "dtype"), [("cpu", False, np.int32), ("gpu", True, np.float32)], indirect=["engine"]
 )
 def test_running_sums_around_the_block_and_its_square(engine, reverse, dtype):
-    for length in 1, 16, 17, 256, 257:
+    for length in 1, 16, 17, 256, 257, 1025:
         assert check("accumulate", random((3, length), dtype), reverse=reverse, exclusive=reverse)
+
+
+@pytest.mark.skipif(not ON_GPU, reason="the test above does it with the teams of a small GPU")
+@pytest.mark.parametrize(("axis", "dtype"), [(1, np.float32), (0, np.int8)])
+def test_teams_carry_their_sums_from_step_to_step(axis, dtype):
+    for shape in (9, 63), (3, 4097), (2049, 21), (4097, 1003), (1, 100_001):
+        x = random(shape, dtype)
+        program = dnn.compile(lambda x: dnn.accumulate(x, axis=axis), x, implementation="teams")
+        assert_close(program(x), dnn.reference.accumulate(x, axis=axis), 2e-4 * (dtype is np.float32))
 
 
 @on("cpu")
@@ -31,9 +40,18 @@ def test_a_running_product_across_the_lanes_of_a_padded_layout(engine):
 
 @pytest.mark.parametrize(("engine", "descending", "axis"), [("cpu", False, 1), ("gpu", True, 0)], indirect=["engine"])
 def test_argsort_keeps_ties_in_order_and_takes_nan_as_largest(engine, descending, axis):
-    for length, count in (2, None), (37, None), (64, None), (100, 7), (129, 2):
+    for length, count in (
+        (2, None),
+        (37, None),
+        (64, None),
+        (100, 7),
+        (129, 2),
+        (513, None),
+        (1537, 600),
+        *[(9001, None)] * ON_GPU,
+    ):
         x = np.round(3 * random((3, length)))
-        x[1, ::3], x[2, ::5] = np.nan, -np.inf
+        x[1, ::3], x[2, ::5], x[0, ::7] = np.nan, -np.inf, -0.0
         assert check("argsort", np.ascontiguousarray(np.moveaxis(x, 1, axis)), axis, descending, count)
 
 
@@ -41,6 +59,14 @@ def test_argsort_keeps_ties_in_order_and_takes_nan_as_largest(engine, descending
 def test_argsort_tells_wide_keys_apart_but_not_the_zeros(engine):
     x = np.float64([0.0, 1 + 2**-50, -0.0, 1, -np.nan, 0.0, -1])
     assert dnn.argsort(x, descending=True).numpy().tolist() == [4, 1, 3, 0, 2, 5, 6]
+
+
+@pytest.mark.parametrize("dtype", DTYPES if ON_GPU else [np.int64])
+@on("nvidia")
+def test_sorting_in_local_memory_orders_each_dtype(engine, dtype):
+    for shape in (67, 11), *[(2, 4099)] * ON_GPU:
+        x = random(shape, dtype) * (2**40 if dtype is np.int64 else dtype(1))
+        assert_close(dnn.argsort(x, descending=True), dnn.reference.argsort(x, descending=True))
 
 
 def test_the_twins_give_known_values():

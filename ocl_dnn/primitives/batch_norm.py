@@ -1,17 +1,20 @@
-"""Batch norm on the elementwise kernels: one makes a factor per channel, and one applies it ahead of the chain."""
+"""Batch norm: one elementwise kernel makes a factor per channel, and one applies it. A small one takes one launch."""
 
 from dataclasses import replace
 
 from ..core.abilities import Abilities
 from ..core.chain import Chain, Stage
 from ..core.desc import dense_desc
+from ..core.errors import Unsupported
 from ..core.plan import Plan
 from ..core.problems.elementwise import Elementwise
 from ..core.problems.normalisation import BatchNorm
 from . import elementwise
 from .choice import Implementations
+from .sampling.sampler import Sampler
 
 _SUB, _MUL = Stage("binary", "sub"), Stage("binary", "mul")
+_MAX_SAMPLED = 1 << 21  # elements
 
 
 def as_elementwise(problem: BatchNorm) -> tuple[Elementwise, Elementwise]:
@@ -40,4 +43,12 @@ def stages(problem: BatchNorm, device: Abilities) -> Plan:
     )
 
 
-IMPLEMENTATIONS: Implementations = {"stages": stages}
+def sample(problem: BatchNorm, device: Abilities) -> Plan:
+    """Each work-item works out its own factors."""
+    if device.is_cpu or problem.dst.size > _MAX_SAMPLED:
+        raise Unsupported("a launch that makes the factors costs less than making them again and again")
+    sampler = Sampler(problem.operands, [], device)
+    return sampler.plan("batch_norm", problem.chain, dtype=problem.chain.real, max_rows=2, problem=problem)
+
+
+IMPLEMENTATIONS: Implementations = {"sample": sample, "stages": stages}

@@ -3,11 +3,12 @@
 <%
     (dim,) = sampler.extents
     places, order, count = kernel.buffer("places", line), kernel.buffer("order", line), kernel.size("updates_count", line.size)
-    update = source.load("updates", "at", dtype)
 %>\
-INLINE ${c.c_type(dtype, source.width)} sample(const args_t *a, point_t at) {
+INLINE void sample(const args_t *a, point_t at, ${c.c_type(dtype, source.width)} *rows) {
     const index_t place = at.i${dim} = min(at.i${dim}, ${src_extent(dim)} - 1);
-    ${c.c_type(dtype, source.width)} value = ${source.load("src", "at", dtype)};
+% for row, point in enumerate(points):
+    rows[${row}] = ${source.load("src", point, dtype)};
+% endfor
     index_t low = 0, high = ${count};
     while (low < high) {
         const index_t middle = low + (high - low) / 2;
@@ -16,9 +17,11 @@ INLINE ${c.c_type(dtype, source.width)} sample(const args_t *a, point_t at) {
     }
     for (; low < ${count} && ${places}[${order}[low]] == place; low++) {
         at.i${dim} = ${order}[low];
-        value = ${fold.of(kernel, "value", update) if fold else update};
+% for row, point in enumerate(points):
+<% update = source.load("updates", point, dtype) %>\
+        rows[${row}] = ${fold.of(kernel, f"rows[{row}]", update) if fold else update};
+% endfor
     }
-    return value;
 }
 
-${body_sampling()}
+${body_sampling(together=True)}

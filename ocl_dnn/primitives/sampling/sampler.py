@@ -49,6 +49,11 @@ class Sampler:
         self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(self.space, device, ["src", "dst"]))
 
     @property
+    def across(self) -> int | None:
+        """The dim along which a work-item's rows follow one another, unless the template asks for another."""
+        return next((digit.dim for digit in self.space.memory_order("dst") if digit.dim != self.along), None)
+
+    @property
     def lanes_are_mapped(self) -> bool:
         return self.along in self.extents and self.width > 1
 
@@ -89,8 +94,7 @@ class Sampler:
         `cost` is that of an element, in those of a copy.
         """
         space, device, src = self.space, self.device, self.space.tensors["src"]
-        if across is None:
-            across = next((digit.dim for digit in space.memory_order("dst") if digit.dim != self.along), None)
+        across = self.across if across is None else across
         tile = {self.along: self.width}
         if across is None:
             rows = 1
