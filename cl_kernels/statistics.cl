@@ -27,6 +27,13 @@
 #define exponentials_of_element(s, x, place) exp2_of_negative(((x) - (s).peak) * REAL(1.4426950408889634))
 #define exponentials_of_part(s, p) ((p).exponentials * exponentials_of_element(s, (p).peak, 0))
 
+// The same sum as the elements at the peak, and the others. Added to 1, tiny ones would be lost to a logarithm.
+#define ties_of_element(s, x, place) ((x) - (s).peak == 0 ? (reals)1 : (reals)0)
+#define ties_of_part(s, p) ((p).peak - (s).peak == 0 ? (p).ties : (reals)0)
+
+#define lesser_of_element(s, x, place) ((x) - (s).peak == 0 ? (reals)0 : exponentials_of_element(s, x, 0))
+#define lesser_of_part(s, p) ((p).lesser * exponentials_of_element(s, (p).peak, 0) + (p).ties * lesser_of_element(s, (p).peak, 0))
+
 #define count_of_element(s, x, place) 1
 #define count_of_part(s, p) (p).count
 
@@ -58,7 +65,11 @@
 
 #define softmax_result(s, n, x) (exponentials_of_element(s, x, 0) * reciprocal((s).exponentials))
 
-#define log_softmax_result(s, n, x) ((x) - (s).peak - log_real((s).exponentials))
+#define log_softmax_result(s, n, x) ((x) - (s).peak - log_of_one_plus((s).ties - 1 + (s).lesser))
+INLINE reals log_of_one_plus(reals x) {
+    const reals sum = 1 + x;
+    return log_real(sum) + (x - (sum - 1)) * reciprocal(sum);
+}
 
 #define rms_norm_result(s, n, x) ((x) * rsqrt((s).squares * reciprocal(n) + EPSILON))
 

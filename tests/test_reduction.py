@@ -74,6 +74,15 @@ def test_log_softmax_across_rows_keeps_padding_clean(engine):
         assert check("log_softmax", x, 0) == ALL
 
 
+def test_log_softmax_keeps_tiny_logarithms_and_ties():
+    for length in 9, *[100_001] * ON_GPU:
+        x = np.full((5, length), -np.inf, np.float32)
+        x[0, [0, -1]], x[1, [1, -1]], x[2, :2], x[3, :2] = (-18, 0), 3, (0, np.inf), (0, np.nan)
+        y = dnn.log_softmax(x).numpy()
+        np.testing.assert_allclose(y[:2, -1], [-np.exp(-18), -np.log(2)], rtol=1e-5)
+        assert np.isnan(y[2:]).all()
+
+
 @on("cpu")
 def test_group_norm_of_groups_that_straddle_blocks(engine):
     x = dnn.asarray(random((2, 15, 6001)) + 100 * random((15, 1)) + 1e4, layout="nCw8c")
@@ -120,6 +129,16 @@ def test_batch_norm_makes_its_factor_once():
     program = dnn.compile(lambda x: dnn.batch_norm(x, *arguments, post_ops=chain), x)
     assert len(program.kernels) == 1
     assert_close(program(x), dnn.reference.batch_norm(x, *arguments, post_ops=chain))
+
+
+@on("gpu")
+def test_a_small_batch_norm_takes_one_launch(engine):
+    mean, scale, shift = (random((5,), seed=seed) for seed in range(3))
+    for x in dnn.asarray(random((3, 5, 9), np.float16), layout="nCw4c"), *[random((3, 5, 8))] * ON_GPU:
+        call = functools.partial(dnn.batch_norm, x, mean, np.abs(shift), scale, shift, 0.01)
+        program = dnn.compile(call, implementation="sample")
+        assert len(program.kernels) == 1
+        assert_close(program(), dnn.reference.batch_norm(*call.args))
 
 
 @on("nvidia")

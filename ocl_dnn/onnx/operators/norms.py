@@ -22,15 +22,6 @@ def _hardmax(x: Value, axis: int, dtype: np.dtype | None) -> Value:
     return calls.binary(calls.reduce(x, "argmax", axis, True), places, "eq", dtype=x.dtype)
 
 
-def _log_softmax(x: Value, axis: int, dtype: np.dtype | None) -> Value:
-    """ONNX asks for the tiny logarithm of a probability near 1, which only the other probabilities can give."""
-    logs = dnn.log_softmax(x, axis, dtype=dtypes.float_for(x.dtype))
-    dominates = dnn.binary(logs, -0.5, "gt")
-    others = dnn.where(dominates, -math.inf, logs, post_ops=[post.eltwise("exp")])
-    largest = dnn.reduce(others, "sum", axis, True, post_ops=[post.binary("mul", -1), post.eltwise("log1p")])
-    return dnn.where(dominates, largest, logs, dtype=x.dtype)
-
-
 def _along_rows(function: Callable[..., Value], node: Context, x: Value, *, axis: int | None = None) -> Value:
     """Before opset 13, a row also takes in the dims after the axis."""
     axis = checks.axis("axis", (-1 if node.opset >= 13 else 1) if axis is None else axis, x.ndim)
@@ -39,7 +30,7 @@ def _along_rows(function: Callable[..., Value], node: Context, x: Value, *, axis
     return function(x.reshape(*x.shape[:axis], math.prod(x.shape[axis:])), axis, dtype=node.dtype).reshape(x.shape)
 
 
-family(_along_rows, {"Softmax": dnn.softmax, "LogSoftmax": _log_softmax, "Hardmax": _hardmax})
+family(_along_rows, {"Softmax": dnn.softmax, "LogSoftmax": dnn.log_softmax, "Hardmax": _hardmax})
 
 
 @operator("LayerNormalization")

@@ -9,7 +9,6 @@ class Statistic(NamedTuple):
     fields: Mapping[str, str]  # each with the operation that folds it, and after those that its terms use
 
 
-_EXPONENTIALS = {"peak": "peak", "exponentials": "add"}
 _STANDARD = Statistic("standard_result", dict.fromkeys(("count", "centre", "drift", "spread"), "add"))
 
 STATISTICS = {
@@ -22,8 +21,8 @@ STATISTICS = {
     "max": Statistic("extreme_result", {"extreme": "max"}),
     "argmin": Statistic("place_result", {"extreme": "min", "place": "min"}),
     "argmax": Statistic("place_result", {"extreme": "max", "place": "min"}),
-    "softmax": Statistic("softmax_result", _EXPONENTIALS),
-    "log_softmax": Statistic("log_softmax_result", _EXPONENTIALS),
+    "softmax": Statistic("softmax_result", {"peak": "peak", "exponentials": "add"}),
+    "log_softmax": Statistic("log_softmax_result", {"peak": "peak", "ties": "add", "lesser": "add"}),
     "rms_norm": Statistic("rms_norm_result", {"squares": "add"}),
     "layer_norm": _STANDARD,
     "group_norm": _STANDARD,

@@ -140,7 +140,7 @@ def _rows(task: Task, device: Abilities, parts: int | None = None) -> Teams:
         itemsize = max(space.tensors[name].dtype.itemsize for name in (task.lead, "src") if name in space.tensors)
         width = min(width, _MAX_GPU_WIDTH, GPU_ACCESS_BYTES // itemsize)
         if along not in reduced:
-            width = min(width, _MAX_GPU_SUMMARY // len(task.statistic.fields))
+            width = min(width, _MAX_GPU_SUMMARY // lanes.power_of_two_above(len(task.statistic.fields)))
         width = lanes.aligned(space, device, task.lead, along, width)
     axes = memory_axes(space, {along: width}, WALK)
     neighbours = math.prod(axis.count for axis in itertools.takewhile(lambda axis: axis.dim not in reduced, axes))
