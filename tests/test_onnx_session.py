@@ -284,3 +284,14 @@ def test_the_command(tmp_path):
 
 def test_the_manual_has_the_table_that_the_code_gives():
     assert operator_tables() in (ROOT / "docs" / "onnx.md").read_text(encoding="utf-8")
+
+
+def test_a_run_like_the_one_before_is_still_checked():
+    session = Session(model("(float[n] x) => (float[n] y, float[n] z) { y = Relu(x) z = Neg(x) }"))
+    for names, values in (["y"], [1, -2]), (["y"], [-3, 4]), (["z"], [-3, 4]), (None, [5, 6]), (None, [5, 6, -7]):
+        x = np.float32(values)
+        wanted = {"y": np.maximum(x, 0).tolist(), "z": (-x).tolist()}
+        assert [y.tolist() for y in session.run(names, {"x": dnn.asarray(x)})] == [wanted[n] for n in names or "yz"]
+    for feeds in {"x": dnn.asarray(np.int32(x))}, {"w": dnn.asarray(x)}, {"x": dnn.asarray(x), "w": x}:
+        with pytest.raises(dnn.InvalidArgument):
+            session.run(None, feeds)

@@ -40,6 +40,10 @@ class Split(NamedTuple):
     read: list[str]  # the names of the tensor to read; none if it is a node's own
 
 
+def as_list(outputs: Tensor | list[Tensor]) -> list[Tensor]:
+    return [outputs] if isinstance(outputs, Tensor) else outputs
+
+
 class Segment:
     """The nodes from a start up to the next split, for certain input shapes and values read back so far."""
 
@@ -72,10 +76,11 @@ class Segment:
                 Translation(place, answers, task.is_half).translate(task.nodes[place], scope)
             except ValueNeeded as stop:
                 return self._stop(place, answers, scope, stop.tensor)
-        return [
+        outputs = [
             asarray(x := scope[info.name], dtype=info.dtype if task.is_half else None, layout=plain_layout(x.ndim))
             for info in task.outputs
         ]
+        return outputs[0] if len(outputs) == 1 else outputs  # a program returns a lone Tensor soonest
 
     def _stop(self, place: int, answers: tuple[np.ndarray, ...], scope: Mapping[str, Value], wanted: Tensor) -> Any:
         live = sorted(needed(self._task.nodes[place:], [info.name for info in self._task.outputs]))

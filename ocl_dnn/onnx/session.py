@@ -23,7 +23,8 @@ from ..runtime.engine import Engine, default_engine
 from .feeds import checked_feeds
 from .graph import SEEDS, ValueInfo
 from .loading import load
-from .segments import Segment, Start, Task
+from .repeat import Repeat
+from .segments import Segment, Start, Task, as_list
 
 
 class Session:
@@ -51,6 +52,7 @@ class Session:
         self.engine = engine or default_engine()
         self.programs: list[Program] = []  # those of the latest run: one, and another after each split
         self._first_program: Program | None = None
+        self._repeat: Repeat | None = None
         self._segments: dict[int, LRUCache[Any, Segment]] = defaultdict(lambda: LRUCache(MAX_RECORDINGS))  # by depth
         self._is_random, self._runs = SEEDS in self._model.graph.captures, 0
         self._nodes_for = functools.lru_cache(MAX_RECORDINGS)(self._model.graph.nodes_for)
@@ -68,16 +70,17 @@ class Session:
 
     def run_on_device(self, output_names: Sequence[str] | None, feeds: Mapping[str, Any]) -> list[Tensor]:
         """As `run`, but it returns Tensors, and waits only at splits."""
-        return self._run(self._output_names(output_names), feeds)
+        results = repeat.run(output_names, feeds) if (repeat := self._repeat) else None
+        return results or self._run(output_names, feeds)
 
     def profile(self, feeds: Mapping[str, Any]) -> Profile:
         """The time of each kernel of a run, by the device's clock."""
         timings: list[Timing] = []
-        self._run(self._model.graph.outputs, feeds, timings)
+        self._run(None, feeds, timings)
         return Profile(timings)
 
-    def _run(self, names: tuple[str, ...], feeds: Any, timings: list[Timing] | None = None) -> list[Tensor]:
-        given = checked_feeds(self._model, feeds)
+    def _run(self, output_names: Any, feeds: Any, timings: list[Timing] | None = None) -> list[Tensor]:
+        names, given = self._output_names(output_names), checked_feeds(self._model, feeds)
         if self._is_random:
             given[SEEDS] = self._next_seeds()
         tensors = {name: self._tensor(name, value) for name, value in given.items()}
@@ -91,8 +94,12 @@ class Session:
             if timings is not None:
                 timings += segment.program.profile(*segment.inputs(tensors))
             if not segment.split:
-                self.programs = programs
-                return results
+                is_repeatable = len(programs) == 1 and all(tensors[name] is value for name, value in given.items())
+                self.programs, self._repeat = (
+                    programs,
+                    Repeat(segment, output_names, tensors) if is_repeatable else None,
+                )
+                return as_list(results)
             tensors |= results
             read = next(iter(segment.split.read), "")
             value = np.array(
