@@ -49,7 +49,12 @@ def test_mma_on_misaligned_operands(monkeypatch, tmp_path, tile):
 
 @pytest.mark.parametrize("layout", ["ab", "ba"])
 def test_skinny(tmp_path, layout):
-    assert "cvt.f32.f16" in ptx_of(product(16, np.float16, layout), "skinny", AMPERE, tmp_path)
+    assert "cvt.f32.f16" in ptx_of(product(16, np.float16, layout, 1024), "skinny", AMPERE, tmp_path)
+
+
+def test_tiled_float64(tmp_path):
+    (kernel,) = matmul.IMPLEMENTATIONS["tiled"](product(4096, np.float64, "ab"), HOPPER).kernels
+    assert "m16n8k4" in assemble(kernel, "sm_90", tmp_path)
 
 
 @pytest.mark.parametrize(

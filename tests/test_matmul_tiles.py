@@ -70,6 +70,13 @@ def test_tiled(engines, monkeypatch, place, tile):
             assert run("tiled", *sizes, form) == [f"matmul_tiled_{tile.rows}x{tile.columns}"]
 
 
+@pytest.mark.parametrize("layouts", [("ab", "ab"), ("ba", "ba")], ids=str)
+def test_tiled_float64_on_tensor_cores(hopper_engine, layouts):
+    with hopper_engine:
+        for sizes in around(64, 64, 16):
+            assert run("tiled", *sizes, (np.float64, np.float64, *layouts)) == ["matmul_tiled_64x64"]
+
+
 @pytest.mark.parametrize(("tile", "form"), list(zip([*mma.TILES, mma.TILES[-1]], FORMS, strict=True)), ids=str)
 def test_mma(engines, monkeypatch, tile, form):
     if tile is mma.TILES[0] and not ON_GPU:
@@ -126,8 +133,9 @@ def test_the_cpus_candidates_differ_and_agree(engines):
 @pytest.mark.parametrize("kind", ["cpu", "gpu", "nvidia"])
 def test_skinny(engines, kind, layout):
     dtype = np.float16 if kind == "nvidia" else np.float32
+    larger = [(7, 130, 1031), (5, 9001, 367)] * ON_GPU
     with engines[kind]:
-        for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255), (9, 300, 65):
+        for sizes in (1, 256, 256), (3, 1027, 257), (16, 63, 255), (9, 300, 65), *larger:
             is_refused = (kind, layout) == ("cpu", "ba") and sizes[0] > 4
             run("cpu" if is_refused else "skinny", *sizes, (dtype, dtype, "ab", layout), place=dnn.asarray)
 

@@ -19,8 +19,14 @@ ${skeleton.emit(LANES, grid.columns, grid.splits > 1)}
 #define CHUNK_VECTORS (CHUNK / WIDTH)
 #define PITCH (CHUNK_VECTORS + 1)
 #define UNROLLED(i, count) _Pragma("${"unroll 1" if kernel.device.is_cpu else "unroll"}") for (int i = 0; i < count; i++)
-#define SHARED_OUT(i, count) UNROLLED(turn, (count + GROUP_SIZE - 1) / GROUP_SIZE) \
+#define TURNS(count) ((count + GROUP_SIZE - 1) / GROUP_SIZE)
+#define SHARED_OUT(i, count) UNROLLED(turn, TURNS(count)) \
     for (uint i = turn * GROUP_SIZE + get_local_id(0), once = count % GROUP_SIZE == 0 || i < count; once; once = 0)
+#define Q_VECTORS (TILE_ROWS * CHUNK_VECTORS)
+#define K_VECTORS (TILE_KEYS * CHUNK_VECTORS)
+#define V_VECTORS (CHUNK * ACROSS * VECTORS)
+#define FETCHES_AHEAD ${int(kernel.device.item_registers > 128)}
+#define HELD (TURNS(Q_VECTORS) + TURNS(K_VECTORS) + TURNS(V_VECTORS))
 
 // Vectors in local memory, which may be aligned to only 16 bytes.
 % if problem.chain.real.itemsize == 4:
@@ -34,20 +40,32 @@ ${skeleton.emit(LANES, grid.columns, grid.splits > 1)}
 INLINE uint item_across(void) { return get_local_id(0) % ACROSS; }
 INLINE uint item_row(int i) { return (uint)get_local_id(0) / ACROSS + i * DOWN; }
 
+// Where registers allow, the next chunk waits in `held` while this one is multiplied, so no product waits for memory.
 // A work-item's neighbouring keys are stored ACROSS lines apart, so that work-items read neighbouring lines.
-INLINE void multiply_by_keys(const args_t *a, point_t corner, index_t first, local real *operands, reals *products) {
+INLINE void fetch_keys(const args_t *a, point_t corner, index_t first, index_t depth, reals *held) {
+    SHARED_OUT(n, Q_VECTORS) held[turn] = load_q(a, corner, n / CHUNK_VECTORS, depth + (int)(n % CHUNK_VECTORS) * WIDTH);
+    SHARED_OUT(n, K_VECTORS) {
+        const int line = n / CHUNK_VECTORS, place = n % CHUNK_VECTORS, key = line % ACROSS * WIDTH + line / ACROSS;
+        held[TURNS(Q_VECTORS) + turn] = load_k(a, corner, first + key, depth + place * WIDTH);
+    }
+}
+
+INLINE void fetch_values(const args_t *a, point_t corner, index_t first, reals *held) {
+    SHARED_OUT(n, V_VECTORS) {
+        const int key = n / (ACROSS * VECTORS), place = n % (ACROSS * VECTORS);
+        held[turn] = load_v(a, corner, first + key, place * WIDTH);
+    }
+}
+
+INLINE void multiply_by_keys(const args_t *a, point_t corner, index_t first, local real *operands, reals *held, reals *products) {
     local real *keys = operands + TILE_ROWS * PITCH * WIDTH;
     UNROLLED(i, ITEM_ROWS) products[i] = 0;
     for (index_t depth = 0; depth < ${kernel.extent(DEPTH)}; depth += CHUNK) {
-        SHARED_OUT(n, TILE_ROWS * CHUNK_VECTORS) {
-            const int row = n / CHUNK_VECTORS, place = n % CHUNK_VECTORS;
-            WRITE(operands, row * PITCH + place, load_q(a, corner, row, depth + place * WIDTH));
-        }
-        SHARED_OUT(n, TILE_KEYS * CHUNK_VECTORS) {
-            const int line = n / CHUNK_VECTORS, place = n % CHUNK_VECTORS, key = line % ACROSS * WIDTH + line / ACROSS;
-            WRITE(keys, line * PITCH + place, load_k(a, corner, first + key, depth + place * WIDTH));
-        }
+        if (!FETCHES_AHEAD) fetch_keys(a, corner, first, depth, held);
+        SHARED_OUT(n, Q_VECTORS) WRITE(operands, n / CHUNK_VECTORS * PITCH + n % CHUNK_VECTORS, held[turn]);
+        SHARED_OUT(n, K_VECTORS) WRITE(keys, n / CHUNK_VECTORS * PITCH + n % CHUNK_VECTORS, held[TURNS(Q_VECTORS) + turn]);
         barrier(CLK_LOCAL_MEM_FENCE);
+        if (FETCHES_AHEAD) fetch_keys(a, corner, first, depth + CHUNK, held);
         UNROLLED(place, CHUNK_VECTORS) {
 % for key in range(LANES):
             const reals k${key} = READ(keys, (item_across() + ${key} * ACROSS) * PITCH + place);
@@ -64,13 +82,13 @@ INLINE void multiply_by_keys(const args_t *a, point_t corner, index_t first, loc
 }
 
 INLINE void multiply_by_values(const args_t *a, point_t corner, index_t first, local real *operands, local real *weights,
-                               reals (*sums)[VECTORS]) {
+                               reals *held, reals (*sums)[VECTORS]) {
     for (int chunk = 0; chunk < TILE_KEYS; chunk += CHUNK) {
-        SHARED_OUT(n, CHUNK * ACROSS * VECTORS) {
-            const int key = n / (ACROSS * VECTORS), place = n % (ACROSS * VECTORS);
-            WRITE(operands, n, load_v(a, corner, first + chunk + key, place * WIDTH));
-        }
+        if (!FETCHES_AHEAD) fetch_values(a, corner, first + chunk, held);
+        SHARED_OUT(n, V_VECTORS) WRITE(operands, n, held[turn]);
         barrier(CLK_LOCAL_MEM_FENCE);
+        if (FETCHES_AHEAD && chunk + CHUNK < TILE_KEYS) fetch_values(a, corner, first + chunk + CHUNK, held);
+        else if (FETCHES_AHEAD) fetch_keys(a, corner, first + TILE_KEYS, 0, held);
         UNROLLED(place, CHUNK_VECTORS) UNROLLED(j, VECTORS) {
 % for key in range(LANES):
             const reals v${key} = READ(operands, ((place * WIDTH + ${key}) * VECTORS + j) * ACROSS + item_across());
@@ -105,7 +123,8 @@ INLINE void ${fold.operation}_across(reals *vectors, local real *exchange) {
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const point_t corner = tile_corner(a, tile);
     local real *weights = scratch + ${tile.operand_vectors} * WIDTH, *exchange = weights + TILE_ROWS * TILE_KEYS;
-    reals sums[ITEM_ROWS][VECTORS];
+    reals sums[ITEM_ROWS][VECTORS], held[HELD];
+    if (FETCHES_AHEAD) fetch_keys(a, corner, corner.KEY, 0, held);
     real peaks[ITEM_ROWS], totals[ITEM_ROWS];
     UNROLLED(i, ITEM_ROWS) {
         peaks[i] = NO_PEAK, totals[i] = 0;
@@ -113,7 +132,8 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     }
     for (index_t first = corner.KEY, end = end_key(a, corner); first < end; first += TILE_KEYS) {
         reals scores[ITEM_ROWS], raised[ITEM_ROWS];
-        multiply_by_keys(a, corner, first, scratch, scores);
+        multiply_by_keys(a, corner, first, scratch, held, scores);
+        if (FETCHES_AHEAD) fetch_values(a, corner, first, held);
         UNROLLED(i, ITEM_ROWS) {
             scores[i] = row_scores(a, at_row(a, corner, item_row(i)), first + (int)item_across() * WIDTH, scores[i]);
             raised[i] = ${peak.of(kernel, "scores[i]", "(reals)peaks[i]")};
@@ -126,7 +146,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
             peaks[i] = raised[i].s0;
             UNROLLED(j, VECTORS) sums[i][j] *= kept;
         }
-        multiply_by_values(a, corner, first, scratch, weights, sums);
+        multiply_by_values(a, corner, first, scratch, weights, held, sums);
     }
     reals row_totals[ITEM_ROWS];
     UNROLLED(i, ITEM_ROWS) row_totals[i] = (reals)(totals[i], 0, 0, 0);

@@ -90,22 +90,20 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         for (int j = 0; j < ${vectors}; j++) emit(a, moved(corner, i, j * WIDTH), sums[i][j]);
 % else:
     // Work-item y ends up with the total of row y, so that one copy of the chain serves all rows.
-    local sums_t *column = scratch + x;
-    sums_t total = 0;
-#pragma unroll 1
-    for (int row = 0; row < TILE_ROWS; row++) {
-        column[y * ACROSS] = sums[0][0];
+<% parts = min(16, tile.deep // grid.rows) %>\
+#define SLOT(row, y) scratch[(row) * (GROUP_SIZE + 1) + ${"x * DEEP + (y)" if rhs.is_depth_major else "(y) * ACROSS + x"}]
 #pragma unroll
-        for (int i = 1; i < TILE_ROWS; i++) sums[i - 1][0] = sums[i][0];
-        barrier(CLK_LOCAL_MEM_FENCE);
-<% gatherers = min(8, tile.deep) %>\
-        if (y < ${gatherers})
-            for (int other = y + ${gatherers}; other < DEEP; other += ${gatherers}) column[y * ACROSS] += column[other * ACROSS];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (y == row)
-            for (int other = 0; other < ${gatherers}; other++) total += column[other * ACROSS];
-        barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; i < TILE_ROWS; i++) SLOT(i, y) = sums[i][0];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int row = y % TILE_ROWS, part = y / TILE_ROWS;
+    sums_t total = 0;
+    if (part < ${parts}) {
+        for (int other = 0; other < DEEP; other += ${parts}) total += SLOT(row, part + other);
+        SLOT(row, part) = total;
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (part == 0)
+        for (int other = 1; other < ${parts}; other++) total += SLOT(row, other);
     if (y < TILE_ROWS) emit(a, moved(corner, y, 0), total);
 % endif
 }

@@ -1,10 +1,13 @@
 ## Any device. A work-group multiplies one slice of its operands in local memory, fills a second, and fetches a third
 ## into registers. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
+<%! import itertools %>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="loader" file="loaders.mako"/>
 <%
     down, across = tile.rows // tile.item_rows, tile.columns // tile.item_columns
-    side_by_side = min(8, across)
+    side_by_side, steps = min(8, across), "TILE_DEPTH / 4" if tile.on_tensor_cores else "TILE_DEPTH"
+    # How many neighbouring rows a work-item has, and how far its next rows and its next vector lie.
+    together, row_gap, column_gap = (2, 16, 16) if tile.on_tensor_cores else (4, 4 * down, 4 * across)
     sides = list(zip(gemm.sides, (tile.rows, tile.columns), ("ROW", "COLUMN"), (0, tile.depth * (tile.rows + 4))))
 %>\
 ${skeleton.head()}
@@ -14,7 +17,7 @@ ${skeleton.epilogue(4)}
 #define ITEM_VECTORS ${tile.item_columns // 4}
 
 % for side, lines, field, start in sides:
-<% vectors, pitch, deep = lines * tile.depth // 4 // kernel.group_size, lines + 4, min(2, tile.depth // 4) %>\
+<% vectors, pitch, deep = lines * tile.depth // 4 // kernel.group_size, lines + 4, max(min(2, tile.depth // 4), kernel.group_size // lines) %>\
 ${loader.values(side, gemm.depth if side.is_depth_major else side.line, 4)}
 // The line and depth of a work-item's vectors.
 INLINE int2 ${side.name}_vector(int i) {
@@ -45,6 +48,30 @@ INLINE void share_${side.name}(const sums_t *held, local sum_t *slice) {
 }
 
 % endfor
+% if tile.on_tensor_cores:
+// A warp has 32 x 32 sums. Its lines are dealt to the instruction in pairs, which leaves a work-item with whole vectors.
+typedef struct { double2 lhs[2], rhs[2]; } factors_t;
+
+INLINE void read_factors(local const sum_t *slice, int step, int row, int column, factors_t *factors) {
+    const int depth = 4 * step + get_local_id(0) % 4, pair = get_local_id(0) % 32 / 4 * 2;
+% for (side, lines, _, start), first in zip(sides, ("row", "column")):
+  % for i in range(2):
+    factors->${side.name}[${i}] = *(local const double2 *)(slice + ${start} + depth * ${lines + 4} + (${first} & 32) + pair + ${16 * i});
+  % endfor
+% endfor
+}
+
+INLINE void multiply(const factors_t *factors, sums_t sums[ITEM_ROWS][ITEM_VECTORS]) {
+    double c0, c1, c2, c3;
+% for i, j, odd in itertools.product(range(2), repeat=3):
+<% four = [f"sums[{2 * i + place // 2}][{j}].s{odd + place % 2 * 2}" for place in range(4)] %>\
+    __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%7, %8, %9, %10};"
+                     : "=d"(c0), "=d"(c1), "=d"(c2), "=d"(c3)
+                     : "d"(factors->lhs[${i}].s0), "d"(factors->lhs[${i}].s1), "d"(factors->rhs[${j}].s${odd}), ${", ".join(f'"d"({sum})' for sum in four)});
+    ${" ".join(f"{sum} = c{place};" for place, sum in enumerate(four))}
+% endfor
+}
+% else:
 typedef struct { sums_t lhs[ITEM_ROWS / 4], rhs[ITEM_VECTORS]; } factors_t;
 
 INLINE void read_factors(local const sum_t *slice, int depth, int row, int column, factors_t *factors) {
@@ -64,11 +91,16 @@ INLINE void multiply(const factors_t *factors, sums_t sums[ITEM_ROWS][ITEM_VECTO
   % endfor
 % endfor
 }
+% endif
 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const point_t corner = tile_corner(a, tile);
     const uint id = get_local_id(0);
+% if tile.on_tensor_cores:
+    const int row = id / 64 * 32 + id % 32 / 4 * 2, column = (id & 32) + id % 4 * 4;
+% else:
     const int row = id / ${side_by_side} % ${down} * 4, column = (id % ${side_by_side} + id / ${side_by_side * down} * ${side_by_side}) * 4;
+% endif
     const index_t first = first_depth(a, corner), end = first + depth_share(a);
     sums_t sums[ITEM_ROWS][ITEM_VECTORS], ${", ".join(f"{side.name}[{lines * tile.depth // 4 // kernel.group_size}]" for side, lines, _, _ in sides)};
 #pragma unroll
@@ -90,8 +122,8 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         fetch_lhs(a, corner, depth + 2 * TILE_DEPTH, lhs);
         fetch_rhs(a, corner, depth + 2 * TILE_DEPTH, rhs);
 #pragma unroll
-        for (int i = 0; i < TILE_DEPTH; i++) {
-            if (i + 1 < TILE_DEPTH) read_factors(scratch + now, i + 1, row, column, factors + (i + 1) % 2);
+        for (int i = 0; i < ${steps}; i++) {
+            if (i + 1 < ${steps}) read_factors(scratch + now, i + 1, row, column, factors + (i + 1) % 2);
             multiply(factors + i % 2, sums);
         }
         now = SLICE - now;
@@ -99,7 +131,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     }
 % for i in range(tile.item_rows):
   % for j in range(tile.item_columns // 4):
-    emit(a, moved(corner, row + ${i // 4 * 4 * down + i % 4}, column + ${4 * j * across}), sums[${i}][${j}]);
+    emit(a, moved(corner, row + ${i // together * row_gap + i % together}, column + ${j * column_gap}), sums[${i}][${j}]);
   % endfor
 % endfor
 }

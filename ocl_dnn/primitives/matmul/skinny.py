@@ -10,7 +10,7 @@ from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
 # Few tile heights, so that a run of batch sizes shares few programs.
-_CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 8, SKINNY_ROWS)
+_CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 4, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_VECTORS = 8  # of a row, for a core of their own
@@ -18,6 +18,7 @@ _CPU_MIN_SHARE = 512
 _GPU_GROUP_SIZE = 512  # for one row; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
 _LINE_BYTES = 128
+_TALL, _MAX_TALL_PRODUCTS = 8, 80_000_000  # from which on `tiled` earns back a second launch
 
 
 class Tile(NamedTuple):
@@ -36,12 +37,15 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if device.is_cpu:
         return _cpu_plan(gemm, device)
     rows = next(rows for rows in _GPU_ROWS if rows >= gemm.rows)
+    if rows >= _TALL and rows * gemm.batches * gemm.columns * gemm.length >= _MAX_TALL_PRODUCTS:
+        raise Unsupported("with so many rows, work-items should share lhs through local memory")
     tile = _gpu_tile(gemm, device, rows)
     grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
     if 2 * grid.tiles(gemm) <= device.compute_units:
         grid = grid.filling(gemm, 4 * device.compute_units, _GPU_MIN_STEPS * grid.depth)
     items = tile.across * tile.deep
-    return launch(gemm, device, "skinny", grid, items, scratch=(gemm.sum_type(tile.width), items), tile=tile)
+    scratch = gemm.sum_type(tile.width), rows * (items + 1)
+    return launch(gemm, device, "skinny", grid, items, scratch=scratch, tile=tile)
 
 
 def is_read_in_place(gemm: Gemm) -> bool:
@@ -79,12 +83,14 @@ def _gpu_tile(gemm: Gemm, device: Abilities, rows: int) -> Tile:
     rhs, size = gemm.sides[1], gemm.accumulator.itemsize
     lanes, most_columns = GPU_ACCESS_BYTES // rhs.dtype.itemsize, max(1, device.item_registers // (rows * size))
     width = min(4 if rhs.is_depth_major else lanes, 1 << most_columns.bit_length() - 1)
-    room = min(_GPU_GROUP_SIZE // (1 if rows == 1 else 2), device.max_group_size, device.local_memory // (width * size))
+    wanted, slots = _GPU_GROUP_SIZE // (1 if rows == 1 else 2), device.local_memory // (rows * width * size)
+    room = min(wanted, device.max_group_size, slots - 1)
     items = 1 << room.bit_length() - 1
     if items < rows:
         raise Unsupported("a work-group has fewer work-items than there are rows")
     run = lanes if rhs.is_depth_major else 4
-    across = min(items // rows, items // 32 or 1 if rhs.is_depth_major else _LINE_BYTES // GPU_ACCESS_BYTES)
+    deep = 32 if gemm.length >= 2 * 32 * run else 16  # a short depth would leave more to add up than to multiply
+    across = min(items // rows, items // deep or 1 if rhs.is_depth_major else _LINE_BYTES // GPU_ACCESS_BYTES)
     # Narrower groups are more of them, and share the depth among more work-items.
     while across > (1 if rhs.is_depth_major else 2):
         groups = gemm.batches * -(-gemm.columns // (across * width))
