@@ -33,12 +33,14 @@ def run(
     """Build a suite's kernels in parallel, then check and time one case at a time."""
     engine = dnn.default_engine()
     is_cpu = engine.abilities.is_cpu
-    listed = importlib.import_module(f"benchmarks.suites.{suite}").cases
+    module = importlib.import_module(f"benchmarks.suites.{suite}")
+    listed = module.cases
     seeded = {"seed": seed} if "seed" in inspect.signature(listed).parameters else {}
     cases = [case for case in listed(is_cpu, **seeded) if re.search(only, case.name)]
     with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
         list(pool.map(build_case, cases))
     libraries = ["torch", "onnxruntime"] if is_cpu else ["torch"]
+    libraries = getattr(module, "LIBRARIES", libraries)
     versions = [f"{name} {importlib.metadata.version(name)}" for name in libraries * peers]
     device = f"{engine.device.name} ({engine.abilities.compute_units} units, driver {engine.device.driver_version})"
     results = report.Results(suite, is_cpu, ", ".join([device, *versions]), copy_rate(engine), [], **seeded)

@@ -12,7 +12,7 @@ import ocl_dnn as dnn
 from ocl_dnn.cli.job import make_job
 from ocl_dnn.reference.accuracy import ROUNDED_WEIGHTS_SLACK
 
-from .harness import GRAPH, OURS, Contender, Contest, Work
+from .harness import GRAPH, OURS, Contender, Contest, Work, engine_for
 from .onnx_model import OnnxModel, model_of
 
 _GRAPH_CALLS = 10
@@ -41,11 +41,11 @@ class AttentionCase:
         return " ".join([sizes, self.dtype, *(note for note, holds in notes.items() if holds)])
 
     def build(self) -> None:
-        with dnn.Engine(portable=self.portable):
+        with engine_for(self.portable):
             self.program(self.tensors(with_values=False))
 
     def contest(self, peers: bool) -> Contest:
-        with dnn.Engine(portable=self.portable) as engine:
+        with engine_for(self.portable) as engine:
             tensors = self.tensors()
             program = self.program(tensors)
         slack = 1 if self.dtype == "float32" else ROUNDED_WEIGHTS_SLACK

@@ -11,7 +11,7 @@ from onnx import helper
 import ocl_dnn as dnn
 from ocl_dnn import post
 
-from .harness import GRAPH, OURS, Contender, Contest, Work
+from .harness import GRAPH, OURS, Contender, Contest, Work, engine_for
 from .onnx_model import OnnxModel, model_of
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no image repeats another
@@ -49,12 +49,12 @@ class ConvCase:
         return f"{self.network} {self.batch}x{self.side}² {self.inputs}→{self.outputs} {window}{layout}"
 
     def build(self) -> None:
-        with dnn.Engine(portable=self.portable):
+        with engine_for(self.portable):
             self.program([dnn.empty(shape, self.dtype, layout=layout) for shape, layout in self.operands()])
 
     def contest(self, peers: bool) -> Contest:
-        arrays = self._arrays()
-        with dnn.Engine(portable=self.portable) as engine:
+        arrays = self.arrays()
+        with engine_for(self.portable) as engine:
             tensors = [dnn.asarray(x, layout=layout) for x, (_, layout) in zip(arrays, self.operands(), strict=True)]
             program, inputs = self.program(tensors)
         contenders = {OURS: Contender(lambda: program(*inputs), engine.finish, lambda y: y[-1:].numpy())}
@@ -94,7 +94,7 @@ class ConvCase:
         padding = (self.size - self.stride) // 2 if self.is_transposed else self.size // 2
         return {"stride": self.stride, "padding": padding, "groups": self.groups}
 
-    def _arrays(self) -> list[np.ndarray]:
+    def arrays(self) -> list[np.ndarray]:
         rng, arrays = np.random.default_rng(0), []
         for place, (shape, layout) in enumerate(self.operands()):
             spread = math.prod(shape[1:]) ** -0.5 if place == 1 else 1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+import ocl_dnn as dnn
 from ocl_dnn.cli.measure import batch_timer
 from ocl_dnn.reference.accuracy import disagreement
 
@@ -69,6 +70,12 @@ class Row:
     @property
     def speedup(self) -> float | None:
         return self.best_peer and self.seconds[self.best_peer] / self.seconds[OURS]
+
+
+def engine_for(portable: bool) -> dnn.Engine:
+    """On the default engine's queue, since a GPU takes long to make a context, and to switch to another."""
+    default = dnn.default_engine()
+    return dnn.Engine(queue=default.queue, portable=True) if portable else default
 
 
 def measure(case: Case, peers: bool = True, budget: float = 0.1, rest: float = 0) -> Row:

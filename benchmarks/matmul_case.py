@@ -12,7 +12,7 @@ import ocl_dnn as dnn
 from ocl_dnn import post
 from ocl_dnn.core import dtypes
 
-from .harness import GRAPH, OURS, Contender, Contest, Work
+from .harness import GRAPH, OURS, Contender, Contest, Work, engine_for
 from .onnx_model import OnnxModel, model_of
 
 _RANDOM_PERIOD = 1_000_003  # a prime, so that no row repeats another
@@ -46,14 +46,14 @@ class MatmulCase:
         return " ".join([self.label, sizes, self.dtype, *(note for note, holds in notes.items() if holds)]).strip()
 
     def build(self) -> None:
-        with dnn.Engine(portable=self.portable):
+        with engine_for(self.portable):
             self._program([dnn.empty(shape, self.dtype, layout=layout) for shape, layout in self._operands()])
         if self.fused and not dnn.default_engine().abilities.is_cpu:
-            self._torch_calls(self._arrays(), "cuda")["torch.compile"]()
+            self._torch_calls(self.arrays(), "cuda")["torch.compile"]()
 
     def contest(self, peers: bool) -> Contest:
-        arrays = self._arrays()
-        with dnn.Engine(portable=self.portable) as engine:
+        arrays = self.arrays()
+        with engine_for(self.portable) as engine:
             tensors = [dnn.asarray(x, layout=layout) for x, (_, layout) in zip(arrays, self._operands(), strict=True)]
             program, inputs = self._program(tensors)
         slack = _TF32_SLACK if self.math == "tf32" else 1
@@ -78,7 +78,7 @@ class MatmulCase:
         factors = [((*batch, self.rows, self.depth), None), ((*batch, self.depth, self.columns), b_layout)]
         return factors + [((self.columns,), None), ((*batch, self.rows, self.columns), None)] * self.fused
 
-    def _arrays(self) -> list[np.ndarray]:
+    def arrays(self) -> list[np.ndarray]:
         rng, dtype, arrays = np.random.default_rng(0), dtypes.as_dtype(self.dtype), []
         for place, (shape, layout) in enumerate(self._operands()):
             spread = 40 if dtype == dtypes.S8 else self.depth**-0.5 if place == 1 else 1

@@ -10,7 +10,7 @@ from .harness import GRAPH, OURS, Row
 
 DOCS = Path(__file__).parents[1] / "docs"
 _SHORT_SECONDS = 20e-6
-_UNLIKE_PEERS = ("models",)  # suites whose peers differ so much in kind that a mean would mislead
+_UNLIKE_PEERS = ("models", "beam")  # suites whose peers or cases differ so much in kind that a mean would mislead
 _WORST = 15
 
 

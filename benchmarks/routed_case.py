@@ -47,5 +47,4 @@ class RoutedCase:
         session = Session(model.proto, tune=tune)
         feeds = {name: dnn.asarray(array) for name, array in model.feeds.items()}
         call = functools.partial(session.run_on_device, None, feeds)
-        wait = dnn.default_engine().finish  # the case may have an engine of its own
-        return ours._replace(call=call, wait=wait, sample=lambda results: ours.sample(model.restored(results[0])))
+        return ours._replace(call=call, sample=lambda results: ours.sample(model.restored(results[0])))

@@ -1,4 +1,4 @@
-"""Each module has `cases(is_cpu)`, which lists what the harness runs."""
+"""Each module has `cases(is_cpu)`, which lists what the harness runs, and `LIBRARIES` if its peers are unusual."""
 
 from ..harness import Case
 

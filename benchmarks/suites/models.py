@@ -1,6 +1,8 @@
 """Whole networks as ONNX sessions, beside torch.compile and tinygrad on a GPU, or onnxruntime on a CPU."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -87,20 +89,17 @@ class ModelCase:
             return {"torch.compile" + GRAPH: replayed(eager, 1)}
 
     def _tinygrad(self) -> dict[str, Contender]:
-        """It takes the first OpenCL platform; OCL_ICD_VENDORS and OCL_ICD_FILENAMES can hide the others."""
-        from tinygrad import Context, Device, Tensor, TinyJit
         from tinygrad.nn.onnx import OnnxRunner
 
-        device, feeds = Device["CL"], self.network.feeds()
-        if device.device_name != dnn.default_engine().device.name:
-            raise RuntimeError(f"tinygrad runs on another device, {device.device_name}")
-        with Context(DEV="CL"):
+        from ..peers import tinygrad
+
+        feeds = self.network.feeds()
+
+        def loaded() -> Callable[..., Any]:
             runner = OnnxRunner(self.network.onnx_file())
-            inputs = [Tensor(array).realize() for array in feeds.values()]
-            run = TinyJit(lambda *given: next(iter(runner(dict(zip(feeds, given, strict=True))).values())).realize())
-            for _ in range(2):  # it captures at the second call
-                run(*inputs)
-        return {"tinygrad": Contender(lambda: run(*inputs), device.synchronize, lambda y: _sample(y.numpy()))}
+            return lambda *given: next(iter(runner(dict(zip(feeds, given, strict=True))).values()))
+
+        return tinygrad.contenders(loaded, feeds.values(), _sample)
 
 
 def _sample(result: object) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..routed_case import EAGER, RoutedCase
 from . import sweep
 
+LIBRARIES: list[str] = []
 COUNT = 32
 
 
