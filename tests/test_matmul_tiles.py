@@ -61,9 +61,11 @@ def roomy(engine, **abilities):
     return engine.pretending(**{"max_group_size": 256, "item_registers": 256, "compute_units": 1} | abilities)
 
 
-@pytest.mark.parametrize(("place", "tile"), list(enumerate(tiled.TILES)), ids=str)
+@pytest.mark.parametrize(
+    ("place", "tile"), list(enumerate([*tiled.TILES, tiled.FLAT_TILE, *tiled.LAST_RESORTS])), ids=str
+)
 def test_tiled(engines, monkeypatch, place, tile):
-    monkeypatch.setattr(tiled, "TILES", (tile,))
+    monkeypatch.setattr(tiled, "_choices", lambda gemm, device: [(tile, tile.grid)])
     form = (np.float32, np.float32, ("ab", "ba")[place % 2], ("ab", "ba")[place // 2 % 2])
     with roomy(engines["gpu"]):
         for sizes in around(tile.rows, tile.columns, tile.depth):

@@ -1,5 +1,6 @@
 """Tiles in local memory, in standard OpenCL C but for Hopper's float64. It takes any product on any device."""
 
+import math
 from typing import NamedTuple
 
 from ...core import dtypes
@@ -18,6 +19,9 @@ class Tile(NamedTuple):
     depth: int
     item_rows: int
     item_columns: int
+    busy_ns: int = 0  # a step, among enough other tiles to fill the unit; like all times here, fitted on an H200
+    lone_ns: int = 0  # a step, where waiting sets the pace
+    idle_steps: int = 0  # at the start and end of a tile so large that too few run at once to hide them
     on_tensor_cores: bool = False
 
     @property
@@ -43,47 +47,59 @@ class Tile(NamedTuple):
 
 
 TILES = (
-    Tile(128, 128, 16, 8, 8),
-    Tile(128, 128, 8, 8, 8),
-    Tile(64, 64, 16, 8, 8),
-    Tile(64, 64, 16, 8, 4),
-    Tile(128, 32, 16, 8, 4),
-    Tile(32, 128, 16, 4, 8),
-    Tile(16, 64, 16, 4, 4),
-    Tile(32, 32, 16, 4, 4),
-    Tile(16, 16, 8, 4, 4),
-    Tile(4, 4, 4, 4, 4),
+    Tile(128, 128, 16, 8, 8, 1430, 0, 2),
+    Tile(128, 128, 8, 8, 8, 750, 0, 4),
+    Tile(64, 64, 16, 8, 8, 388, 790),
+    Tile(64, 64, 16, 8, 4, 426, 460),
+    Tile(32, 128, 16, 4, 8, 482, 320),
+    Tile(32, 32, 16, 4, 4, 164, 380),
 )
+FLAT_TILE = Tile(16, 64, 16, 4, 4)
+LAST_RESORTS = Tile(16, 16, 8, 4, 4), Tile(4, 4, 4, 4, 4)  # for devices that fit no other
 _FLOAT64_TILE = Tile(64, 64, 16, 4, 8, on_tensor_cores=True)  # Hopper's, which round as its other units do
-_SMALLEST_WORTHWHILE = 32  # the tiles below are for devices that fit no other
-_MIN_DEPTH_PER_ROW = 8  # of the tallest tiles, too few of which run at once to hide each other's start and end
-_MIN_ITEMS_PER_UNIT = 192
-_FLAT_TILES_PER_UNIT = 4
+_FLAT_TILES_PER_UNIT = 4  # a flat tile does little with what it loads, so it takes more to keep the memory busy
+
+_SPLITS = 2, 3, 4, 5, 6, 8, 12, 16, 24, 32
+_MIN_STEPS = 4  # of a split
+_LAUNCH_NS, _SPLIT_NS, _SUM_NS = 8000, 150, 1.25e-3  # what splitting adds: once, by part, and by sum
+_SPLIT_GAIN = 0.97  # anything less is not worth the memory of the parts
 
 
 def plan(gemm: Gemm, device: Abilities) -> Plan:
-    fitting = [tile for tile in TILES if tile.fits(device, gemm.accumulator.itemsize)]
-    if not fitting:
+    choices = _choices(gemm, device)
+    if not choices:
         raise Unsupported("the local memory is too small")
-    worthwhile = (tile for tile in fitting if max(tile[:2]) <= _SMALLEST_WORTHWHILE or _pays(tile, gemm, device))
-    has_cores = device.is_hopper and gemm.accumulator == dtypes.F64 and _is_mostly_used(_FLOAT64_TILE, gemm)
-    tile = device.pick(dict.fromkeys([*[_FLOAT64_TILE] * has_cores, next(worthwhile, fitting[-1]), *fitting[:-1]]))
-    # A flat tile does little with what it loads, so it takes more of them to keep the memory busy.
-    grid, enough = tile.grid, device.compute_units * (_FLAT_TILES_PER_UNIT if tile.rows < tile.columns else 1)
-    grid = grid.filling(gemm, 4 * enough, _MIN_SHARE) if grid.tiles(gemm) < enough else grid
+    tile, grid = device.pick(choices)
     return launch(gemm, device, "tiled", grid, tile.items, scratch=(gemm.sum_type(), 2 * tile.slice_size), tile=tile)
 
 
-def _pays(tile: Tile, gemm: Gemm, device: Abilities) -> bool:
-    if tile.rows != tile.columns and min(tile[:2]) == _SMALLEST_WORTHWHILE:
-        return False
-    if tile.rows < tile.columns:
-        return gemm.rows <= tile.rows and 2 * gemm.columns > tile.columns
-    is_deep_enough = tile.rows < TILES[0].rows or gemm.length >= _MIN_DEPTH_PER_ROW * tile.rows
-    groups_per_unit = max(1.5, _MIN_ITEMS_PER_UNIT / tile.items)
-    fills = tile.grid.tiles(gemm) >= groups_per_unit * device.compute_units
-    return _is_mostly_used(tile, gemm) and is_deep_enough and fills
+def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
+    """The likeliest first."""
+    itemsize, units = gemm.accumulator.itemsize, device.compute_units
+
+    def filling(tile: Tile, enough: int) -> tuple[Tile, Grid]:
+        grid = tile.grid
+        return tile, grid.filling(gemm, 4 * enough, _MIN_SHARE) if grid.tiles(gemm) < enough else grid
+
+    def nanoseconds(choice: tuple[Tile, Grid]) -> float:
+        return _nanoseconds(gemm, device, *choice)
+
+    splits = [count for count in _SPLITS if gemm.length >= count * _MIN_STEPS * TILES[0].depth]
+    best = (min(((t, t.grid.split(gemm, count)) for count in (1, *splits)), key=nanoseconds) for t in TILES)
+    choices = sorted(best, key=nanoseconds) + [filling(tile, units) for tile in LAST_RESORTS]
+    if gemm.rows <= FLAT_TILE.rows and 2 * gemm.columns > FLAT_TILE.columns:
+        choices.insert(0, filling(FLAT_TILE, _FLAT_TILES_PER_UNIT * units))
+    if device.is_hopper and gemm.accumulator == dtypes.F64 and 2 * min(gemm.rows, gemm.columns) > _FLOAT64_TILE.rows:
+        choices.insert(0, filling(_FLOAT64_TILE, units))
+    return [choice for choice in choices if choice[0].fits(device, itemsize)]
 
 
-def _is_mostly_used(tile: Tile, gemm: Gemm) -> bool:
-    return 2 * gemm.rows > tile.rows and 2 * gemm.columns > tile.columns
+def _nanoseconds(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
+    """A unit takes about the longer of two times: that of all its tiles' work, and that of one tile's waits."""
+    steps, tiles = grid.depth_share(gemm) // grid.depth, -(-grid.tiles(gemm) // device.compute_units)
+    working, waiting = tiles * (steps + tile.idle_steps) * tile.busy_ns, steps * tile.lone_ns
+    total = math.cbrt(working**3 + waiting**3)
+    if grid.splits == 1:
+        return total
+    part = _SPLIT_NS + _SUM_NS * gemm.batches * gemm.rows * gemm.columns
+    return total / _SPLIT_GAIN + _LAUNCH_NS + grid.splits * part
