@@ -1,24 +1,18 @@
 """Copies between host and device. The caller holds the engine's lock."""
 
-import threading
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyopencl as cl
 
 from .memory import Pool, Storage
 
+_STAGE_BYTES = 16 << 20
+_STAGES = 3
 _SMALL_BYTES = 256 << 10
-_BLOCKS, _BLOCK_BYTES = 32, 2 << 20
-_COPIERS = 8  # threads, since one core copies far slower than the bus
-_MAX_WHOLE_BYTES = 1 << 20  # up to here, waking another thread costs more than it saves
-_MIN_SHARED_DOWNLOAD = 8 << 20  # between the two, the driver's own staging is as fast
-_TINY_BYTES = 16 << 10  # up to here, a cold block costs less than asking the driver for a warm one
-_COMPLETE = cl.command_execution_status.COMPLETE
-
-_Move = Callable[[Storage, int, np.ndarray], None]
+_MIN_PINNED_DOWNLOAD = 8 << 20  # below this, the driver's own staging is as fast
+_COPIERS = 4  # one core copies far slower than the bus
+_MIN_BYTES_PER_COPIER = 1 << 20
 
 
 class DirectTransfers:
@@ -46,77 +40,73 @@ class DirectTransfers:
 
 
 class PinnedTransfers(DirectTransfers):
-    """Goes through blocks of pinned memory, so that the host's copy of one overlaps the bus's copy of another."""
+    """Goes through a ring of pinned stages, so that the host's copy of one overlaps the bus's copy of another."""
 
     def __init__(self, queue: cl.CommandQueue, pool: Pool) -> None:
         super().__init__(queue, pool)
-        size = _BLOCKS * _BLOCK_BYTES
+        size = _STAGES * _STAGE_BYTES
         pinned = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, size)
-        mapped, _ = cl.enqueue_map_buffer(queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, size, np.uint8)
-        self._idle = np.split(mapped, _BLOCKS)  # a stack, since the block last used is still in the host's cache
-        self._uploading: deque[tuple[cl.Event, np.ndarray]] = deque()
-        self._taking = threading.Lock()  # among the copiers
+        ring, _ = cl.enqueue_map_buffer(queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, size, np.uint8)
+        self._stages = np.split(ring, _STAGES)
+        self._in_flight: list[list[cl.Event]] = [[] for _ in range(_STAGES)]
+        self._current, self._used = 0, 0
         self._copiers = ThreadPoolExecutor(_COPIERS - 1)
 
     def upload(self, data: np.ndarray) -> Storage:
         storage = self._pool.allocate(data.size)
-        self._in_pieces(self._send, storage, 0, data)
+        for start in range(0, data.size, _STAGE_BYTES):
+            piece = data[start : start + _STAGE_BYTES]
+            staged = self._reserve(piece.size)
+            self._copy(staged, piece)
+            self._submit(cl.enqueue_copy(self._queue, storage.buffer, staged, dst_offset=start, is_blocking=False))
         return storage
 
     def download(self, storage: Storage, start: int, nbytes: int) -> np.ndarray:
-        if _MAX_WHOLE_BYTES < nbytes < _MIN_SHARED_DOWNLOAD:
+        if nbytes < _MIN_PINNED_DOWNLOAD:
             return super().download(storage, start, nbytes)
         data = np.empty(nbytes, np.uint8)
-        self._in_pieces(self._fetch, storage, start, data)
+        pending: list[tuple[cl.Event, np.ndarray, int]] = []
+
+        def collect(keep: int) -> None:
+            while len(pending) > keep:
+                event, staged, place = pending.pop(0)
+                event.wait()
+                self._copy(data[place : place + staged.size], staged)
+
+        for place in range(0, nbytes, _STAGE_BYTES):
+            staged = self._reserve(min(_STAGE_BYTES, nbytes - place))
+            event = cl.enqueue_copy(
+                self._queue,
+                staged,
+                storage.buffer,
+                src_offset=start + place,
+                wait_for=storage.events,
+                is_blocking=False,
+            )
+            self._submit(event)
+            pending.append((event, staged, place))
+            collect(keep=_STAGES - 1)
+        collect(keep=0)
         return data
 
-    def _send(self, storage: Storage, start: int, piece: np.ndarray) -> None:
-        block = self._take_block(piece.size)
-        try:
-            staged = block[: piece.size]
-            staged[:] = piece
-            event = cl.enqueue_copy(self._queue, storage.buffer, staged, dst_offset=start, is_blocking=False)
-        except BaseException:
-            self._idle.append(block)
-            raise
-        self._uploading.append((event, block))
-
-    def _fetch(self, storage: Storage, start: int, piece: np.ndarray) -> None:
-        block = self._take_block(piece.size)
-        try:
-            staged = block[: piece.size]
-            cl.enqueue_copy(self._queue, staged, storage.buffer, src_offset=start, wait_for=storage.events)
-            piece[:] = staged
-        finally:
-            self._idle.append(block)
-
-    def _in_pieces(self, move: _Move, storage: Storage, start: int, data: np.ndarray) -> None:
-        if data.size <= _MAX_WHOLE_BYTES:
-            if data.size:
-                move(storage, start, data)
-            return
-        step = min(_BLOCK_BYTES, -(-data.size // 2))
-        places = range(0, data.size, step)
-
-        def share(copier: int) -> None:
-            for place in places[copier::_COPIERS]:
-                move(storage, start + place, data[place : place + step])
-                self._queue.flush()
-
-        others = [self._copiers.submit(share, copier) for copier in range(1, min(_COPIERS, len(places)))]
-        try:
-            share(0)
-        finally:
-            wait(others)  # also after an interrupt, since they use the caller's array and the buffer
+    def _copy(self, target: np.ndarray, source: np.ndarray) -> None:
+        share = max(-(-source.size // _COPIERS), _MIN_BYTES_PER_COPIER)
+        parts = [slice(start, start + share) for start in range(share, source.size, share)]
+        others = [self._copiers.submit(np.copyto, target[part], source[part]) for part in parts]
+        target[:share] = source[:share]
         for other in others:
             other.result()
 
-    def _take_block(self, nbytes: int) -> np.ndarray:
-        with self._taking:
-            uploading = self._uploading
-            while nbytes > _TINY_BYTES and uploading and uploading[0][0].command_execution_status <= _COMPLETE:
-                self._idle.append(uploading.popleft()[1])
-            if self._idle:
-                return self._idle.pop()
-            uploading[0][0].wait()
-            return uploading.popleft()[1]
+    def _reserve(self, nbytes: int) -> np.ndarray:
+        if self._used + nbytes > _STAGE_BYTES:
+            self._current, self._used = (self._current + 1) % _STAGES, 0
+            if events := self._in_flight[self._current]:
+                events[-1].wait()
+                events.clear()
+        start, self._used = self._used, self._used + nbytes + -nbytes % 4096
+        return self._stages[self._current][start : start + nbytes]
+
+    def _submit(self, event: cl.Event) -> None:
+        # pyopencl waits for a host copy whose event is dropped.
+        self._in_flight[self._current].append(event)
+        self._queue.flush()
