@@ -16,10 +16,15 @@ INLINE uint warp_number(void) {
     return warp;
 }
 
-INLINE void mbarrier_init(uint mbarrier, uint arrivals) {
-    __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;"
-                     :: "r"(mbarrier), "r"(arrivals) : "memory");
+// Readies so many mbarriers side by side. One warp would take them one after the other, so all warps share them.
+INLINE void mbarriers_init(uint first, uint count, uint arrivals, uint warp) {
+#pragma unroll 1
+    for (uint i = warp; i < count; i += GROUP_SIZE / 32)
+        if (get_local_id(0) % 32 == 0) __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(first + 8 * i), "r"(arrivals) : "memory");
 }
+
+// Frees its memory for other uses.
+INLINE void mbarrier_invalidate(uint mbarrier) { __asm__ volatile("mbarrier.inval.shared::cta.b64 [%0];" :: "r"(mbarrier) : "memory"); }
 
 INLINE void mbarrier_arrive(uint mbarrier) {
     __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(mbarrier) : "memory");
@@ -30,8 +35,8 @@ INLINE void mbarrier_arrive_after_copies(uint mbarrier) {
     __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" :: "r"(mbarrier) : "memory");
 }
 
-// Lets wgmma see what work-items, and not the copy engine, have written to local memory.
-INLINE void fence_before_wgmma(void) { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+// Lets wgmma and the copy engine see what work-items have written to local memory.
+INLINE void fence_for_engines(void) { __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 // Arrives, and holds the phase open until copies have brought this many bytes.
 INLINE void mbarrier_expect(uint mbarrier, uint bytes) {

@@ -11,6 +11,7 @@ import pytest
 from ocl_dnn.core.abilities import Abilities
 
 CLANG, LIBCLC = shutil.which("clang-19") or shutil.which("clang"), Path("/usr/lib/clc/nvptx64--nvidiacl.bc")
+CLANG_FLAGS = ["-x", "cl", "-cl-std=CL1.2", "-target", "nvptx64-unknown-nvidiacl", "-w"]
 needs_assembler = pytest.mark.skipif(
     not (CLANG and LIBCLC.exists() and shutil.which("ptxas")), reason="needs clang, libclc and ptxas"
 )
@@ -21,9 +22,11 @@ HOPPER = replace(AMPERE, compute_units=132, nvidia_sm=90)
 
 def assemble(kernel, target, folder):
     """The kernel's PTX, once ptxas has taken it without a complaint."""
-    flags = f"-x cl -cl-std=CL1.2 -target nvptx64-unknown-nvidiacl -march={target} -O3 -w -S -o - -"
+    flags = f"-march={target} -O3 -S -o - -"
     libclc = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]
-    ptx = subprocess.run([CLANG, *libclc, *flags.split()], input=kernel.source, capture_output=True, text=True)
+    ptx = subprocess.run(
+        [CLANG, *CLANG_FLAGS, *libclc, *flags.split()], input=kernel.source, capture_output=True, text=True
+    )
     assert not ptx.returncode, ptx.stderr
     # NVIDIA's front end states the work-group size, which sets the budget of registers. clang does not.
     text = re.sub(r"(\.entry [^)]*\))", rf"\1 .reqntid {kernel.group_size}", ptx.stdout.replace("//SM90A ", ""))

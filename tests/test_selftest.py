@@ -16,7 +16,7 @@ from ocl_dnn.cli.selftest.sweep import PRIMITIVES, Sweep
 from ocl_dnn.codegen.kernel import Kernel
 from ocl_dnn.core.abilities import GUESSES
 
-PROFILES = ["native", "portable", "native", "small"] if ON_GPU else ["native", "small", "native", "twins"]
+PROFILES = ["native", "portable", "relay", "small"] if ON_GPU else ["native", "small", "native", "twins"]
 SCRATCH = re.compile(r"local scratch_t scratch\[(\d+)\]")
 SCRATCH_TYPE = re.compile(r"typedef u?(char|short|int|long|float|double)(\d*) scratch_t")
 BYTES = {"char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}

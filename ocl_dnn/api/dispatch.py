@@ -7,6 +7,7 @@ from typing import Any
 
 import pyopencl.array as cla
 
+from ..core.abilities import Abilities
 from ..core.chain import unpack
 from ..core.desc import MAX_LANES, NUMBER_TYPES, dense_desc, describe_number
 from ..core.errors import DeviceError, InvalidArgument
@@ -115,13 +116,13 @@ def submit(problem: Problem, operands: list[Any], engine: Engine, outputs: list[
     return outputs
 
 
-def prepare(problem: Problem, engine: Engine, only: str | None = None) -> Executable:
+def prepare(problem: Problem, engine: Engine, only: str | None = None, device: Abilities | None = None) -> Executable:
     """Build the first implementation that accepts the problem, or the one named."""
     for _, nbytes in problem.output_sizes:
         engine.pool.check_size(nbytes)
     refusals = Refusals(problem)
     failure = None
-    for name, plan in plans(problem, engine.abilities, refusals, only):
+    for name, plan in plans(problem, device or engine.abilities, refusals, only):
         try:
             return Executable(engine, plan, problem.operands, name, f"{problem}: ran {name}{refusals}")
         except DeviceError as error:

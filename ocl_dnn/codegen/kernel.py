@@ -11,17 +11,20 @@ from ..core import dtypes
 from ..core.abilities import Abilities
 from ..core.desc import TensorDesc
 from ..core.errors import Unsupported
-from ..core.plan import Argument, KernelPlan, Plan
+from ..core.plan import Argument, KernelPlan, Leg, Plan
 from . import library, syntax
 from .space import Space
 
-_templates = TemplateLookup(
+templates = TemplateLookup(
     [str(Path(__file__).parents[1] / "templates")], strict_undefined=True, filesystem_checks=False
 )
 _POINTER = np.dtype(np.uint64)
 _STRUCT_PADDING = 8  # at most, before and in the struct of sizes
 # Coordinates overshoot by a tile, and sums of two offsets occur, so 32-bit indices leave a bit spare.
 _MAX_SHORT_SPAN = 2**30
+# A kernel with these words knows of other work-groups, or runs too long to gain from a relay.
+_SOLITARY_WORDS, _SOLITARY_FILES = {"get_group_id", "get_num_groups"}, {"mailbox.cl", "cells.cl"}
+_MAX_WAVES = 2  # of a leg's tiles over the compute units
 
 
 def index_dtype_for(reach: int) -> np.dtype:
@@ -95,15 +98,17 @@ class Kernel:
         return self._functions[key][0]
 
     def render_def(self, template: str, definition: str, /, **parameters: Any) -> str:
-        text = _templates.get_template(template).get_def(definition).render(kernel=self, c=syntax, **parameters)
+        text = templates.get_template(template).get_def(definition).render(kernel=self, c=syntax, **parameters)
         return re.sub(r"\n\s*\n", "\n", text).strip()
 
     def plan(self, template: str, groups: int, *, scratch: tuple[str, int] | None = None, **context: Any) -> Plan:
         """Render the body. `scratch` is the element type and count of the local memory that it takes."""
-        body = _templates.get_template(template).render(kernel=self, c=syntax, **context).strip()
+        body = templates.get_template(template).render(kernel=self, c=syntax, **context).strip()
         needed = {"args_t", *library.words("\n".join([body, *self.defines.values()]))}
         functions = library.used((library.paragraph(text) for _, text in self._functions.values()), needed)
         math_files = [f"math_{self.real[0].name}.cl", "activations.cl"] if self.real else []
+        local_bytes = scratch[1] * syntax.size_of(scratch[0]) if scratch else 0
+        needed |= {"DECLARE_LARGE_LOCAL"} if local_bytes > self.device.local_memory else set()
         files = ["vectors.cl", "integers.cl", "conversions.cl", *math_files, *self.files]
         shared = library.used((part for file in files for part in library.read(file, self.device.inline_ptx)), needed)
         declared = [*(self.real or ())[:1], *(desc.dtype for desc in self._buffers.values())]
@@ -112,20 +117,38 @@ class Kernel:
         if uses_double and not self.device.fp64:
             raise Unsupported("the device has no float64")
         arguments = self._arguments()
-        source = _templates.get_template("common/kernel.mako").render(
-            kernel=self,
-            c=syntax,
-            uses_double=uses_double,
-            buffers=self._buffers,
-            writes=self._writes,
-            scalars=self._scalars,
-            arguments=arguments,
-            scratch=scratch,
-            paragraphs=[*shared, *functions],
-            body=body,
-        )
-        source = library.tidied(source)
-        return Plan((KernelPlan(self.name, source, arguments, frozenset(self._writes), groups, self.group_size),))
+
+        def render(is_leg: bool) -> str:
+            source = templates.get_template("common/kernel.mako").render(
+                kernel=self,
+                c=syntax,
+                uses_double=uses_double,
+                buffers=self._buffers,
+                writes=self._writes,
+                scalars=self._scalars,
+                arguments=arguments,
+                scratch=scratch if local_bytes else None,
+                scratch_type=scratch[0] if scratch else "uchar",
+                large_bytes=local_bytes * (local_bytes > self.device.local_memory),
+                paragraphs=[*shared, *functions],
+                body=body,
+                awaits_inputs="AWAIT_INPUTS" in needed,
+                is_leg=is_leg,
+            )
+            return library.tidied(source)
+
+        leg = Leg("", self.group_size, local_bytes + -local_bytes % 16, "AWAIT_INPUTS" in needed)
+        joining = leg._replace(code=render(True)) if self._can_join_relay(leg, groups, needed) else None
+        writes = frozenset(self._writes)
+        return Plan((KernelPlan(self.name, render(False), arguments, writes, groups, self.group_size, leg=joining),))
+
+    def _can_join_relay(self, leg: Leg, groups: int, words: set[str]) -> bool:
+        limits = self.device.relay
+        if not (self.device.in_relay and limits) or words & _SOLITARY_WORDS or _SOLITARY_FILES & set(self.files):
+            return False
+        if self.group_size % 32 or ("barrier" in words and not limits.has_barriers):
+            return False
+        return 0 < groups <= _MAX_WAVES * self.device.compute_units * leg.most_abreast(limits)
 
     def _arguments(self) -> tuple[Argument, ...]:
         """Wide ones first, so that none needs padding. Sizes that the device has no room for become literals."""

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 GUESSES = 6  # how many of a planner's candidates are ever tried
 HOPPER_LOCAL_BYTES = 226 << 10  # what PTX can declare there
+
+
+class RelayLimits(NamedTuple):
+    """Of a relay's work-group, which has a compute unit to itself."""
+
+    items: int
+    table_bytes: int
+    local_bytes: int  # what is left for the legs
+    has_barriers: bool  # for parts of it
 
 
 @dataclass(frozen=True)
@@ -26,10 +35,15 @@ class Abilities:
     emulate_ptx: bool = False  # run those paths through the portable twins of their instructions
     portable: bool = False  # standard OpenCL C only
     guess: int = 0  # which of its candidates a planner takes, from the likeliest on; the tuner tries the others
+    in_relay: bool = False  # whether the plan is one of many, so that its kernels may become the legs of a relay
 
     def pick(self, ranked: Iterable[T]) -> T:
         """The candidate that `guess` names, or the last."""
         return list(ranked)[: self.guess + 1][-1]
+
+    def has_spare(self, items: int) -> bool:
+        """Whether a relay would run so many work-items at once. Each had then better do as little as it can."""
+        return self.in_relay and self.relay is not None and items <= self.relay.items * self.compute_units
 
     @property
     def inline_ptx(self) -> bool:
@@ -39,6 +53,13 @@ class Abilities:
     def masks_lanes(self) -> bool:
         """Whether a part of a vector costs a CPU no more than the whole, as with AVX-512."""
         return self.is_cpu and self.vector_bytes == 64 and not self.portable
+
+    @property
+    def relay(self) -> RelayLimits | None:
+        """OpenCL promises work-groups no view of each other's writes, so only PTX and its twins have relays."""
+        if self.is_hopper:
+            return RelayLimits(384, 30 << 10, HOPPER_LOCAL_BYTES - (33 << 10), True)
+        return RelayLimits(2 * self.max_group_size, 8 << 10, 0, False) if self.emulate_ptx else None
 
     @property
     def is_hopper(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .abilities import RelayLimits
 from .desc import TensorDesc
 
 TURN = "turn"  # the size through which a kernel in a loop learns its turn, from 0
@@ -34,6 +35,19 @@ class Loop(NamedTuple):
     turns: int
 
 
+class Leg(NamedTuple):
+    """A kernel as a function, `run`, so that a relay can run it among others in one launch."""
+
+    code: str
+    group_size: int
+    local_bytes: int
+    awaits_inputs: bool  # by itself, so that it can start before the legs that write them are done
+
+    def most_abreast(self, limits: RelayLimits) -> int:
+        """How many of its work-groups fit into one of the relay's."""
+        return min(limits.items // self.group_size, limits.local_bytes // self.local_bytes if self.local_bytes else 15)
+
+
 @dataclass(frozen=True)
 class KernelPlan:
     name: str
@@ -43,6 +57,7 @@ class KernelPlan:
     groups: int
     group_size: int
     loop: Loop | None = None
+    leg: Leg | None = field(default=None, repr=False, compare=False)
 
     @property
     def operands(self) -> set[str]:
@@ -78,7 +93,7 @@ class Plan:
         return Plan(tuple(self.kernels[place] for place in sorted(once))), replace(self, kernels=rest)
 
     def looped(self, loop: Loop) -> "Plan":
-        return replace(self, kernels=tuple(replace(kernel, loop=loop) for kernel in self.kernels))
+        return replace(self, kernels=tuple(replace(kernel, loop=loop, leg=None) for kernel in self.kernels))
 
     def shifted(self, **elements: int) -> "Plan":
         """The plan with these operands, which it must have taken to have an offset, that much further on."""

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from ..api.dispatch import prepare
+from ..core.abilities import Abilities
 from ..core.plan import Plan
 from ..core.problems.base import Problem
 from ..primitives import Refusals, plans
@@ -17,27 +19,36 @@ Progress = Callable[[int, int], object]
 _MANY = 8  # problems, from which on it pays to start processes
 
 
+class Request(NamedTuple):
+    problem: Problem
+    device: Abilities  # to plan for
+
+    @property
+    def key(self) -> tuple[str, Abilities]:
+        return self.problem.key, self.device
+
+    def first_plan(self, implementation: str | None, memory: PlanMemory) -> Plan:
+        """What will run, unless the driver refuses it."""
+        with memory.in_use():
+            return next(plans(self.problem, self.device, Refusals(self.problem), implementation), ("", Plan()))[1]
+
+
 def build(
-    problems: Sequence[Problem],
+    requests: Sequence[Request],
     engine: Engine,
     implementation: str | None,
     progress: Progress | None,
     memory: PlanMemory,
 ) -> list[Executable]:
-    """An executable for each problem. Equal ones share a plan, but no kernel object, since those hold arguments."""
-    distinct = {problem.key: problem for problem in problems}
-    built: dict[str, Executable] = {}
+    """An executable for each request. Equal ones share a plan, but no kernel object, since those hold arguments."""
+    distinct = {request.key: request for request in requests}
+    built: dict[object, Executable] = {}
 
-    def prepared(problem: Problem) -> Executable:
+    def prepared(request: Request) -> Executable:
         with memory.in_use():
-            return prepare(problem, engine, implementation)
+            return prepare(request.problem, engine, implementation, request.device)
 
-    def needs_the_compiler(problem: Problem) -> bool:
-        with memory.in_use():
-            _, plan = next(plans(problem, engine.abilities, Refusals(problem), implementation), ("", Plan()))
-        return not all(engine.compiler.has(kernel.source) for kernel in plan.kernels)
-
-    def note(key: str, executable: Executable) -> None:
+    def note(key: object, executable: Executable) -> None:
         built[key] = executable
         if progress:
             progress(len(built), len(distinct))
@@ -50,11 +61,11 @@ def build(
         if progress:
             progress(0, len(distinct))
         pending = {}
-        for key, problem in distinct.items():
-            if needs_the_compiler(problem):
-                pending[pool.submit(prepared, problem)] = key
+        for key, request in distinct.items():
+            if all(engine.compiler.has(kernel.source) for kernel in request.first_plan(implementation, memory).kernels):
+                note(key, prepared(request))
             else:
-                note(key, prepared(problem))
+                pending[pool.submit(prepared, request)] = key
         for future in as_completed(pending):
             note(pending[future], future.result())
-    return [built[p.key] if distinct.pop(p.key, None) else built[p.key].twin(engine) for p in problems]
+    return [built[r.key] if distinct.pop(r.key, None) else built[r.key].twin(engine) for r in requests]

@@ -58,6 +58,11 @@ class Program:
         return list(self._latest.kernels)
 
     @property
+    def launches(self) -> int:
+        """How often a call turns to the driver. Relays make that fewer than its kernels."""
+        return self._latest.launches
+
+    @property
     def nbytes(self) -> int:
         """The device memory that it holds for the latest input shapes: constants and intermediates."""
         return self._latest.nbytes
@@ -109,6 +114,7 @@ class Program:
             self._implementation,
             self._progress,
             self._tuning_seconds,
+            allows_relays=self._rewrites,
         )
         return Replay(graph, schedule, engine, constants, self._workspace)
 

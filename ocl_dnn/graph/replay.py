@@ -1,7 +1,7 @@
 """A graph with its kernels built, its memory placed and its arguments bound."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..api.dispatch import log, submit_safely
@@ -9,13 +9,16 @@ from ..api.recorder import active
 from ..api.tensor import Tensor
 from ..core.desc import MAX_LANES
 from ..core.errors import InvalidArgument
+from ..runtime.command import Command
 from ..runtime.engine import Engine
 from ..runtime.launch import Launch, Queueable, commands_of, enqueue
 from ..runtime.memory import Storage, View
 from ..runtime.stopwatch import Stopwatch
 from .constants import Constants
 from .model import Constant, Graph, Placeholder, map_tensors
-from .schedule import Schedule
+from .relay_table import Step
+from .relays import relayed
+from .schedule import Job, Schedule
 from .shortcut import Run, shortcut
 from .workspace import Workspace
 
@@ -67,7 +70,9 @@ class Replay:
         for job in jobs:
             for launch in job.launches:
                 self._bind(launch, job.operands)
-        self._commands = [command for job in jobs for command in commands_of(job.launches)]
+        self._separate = [command for job in jobs for command in commands_of(job.launches)]
+        self._commands = relayed(engine, self._separate, dict(self._steps(jobs)), self._bind_buffer)
+        self.launches = len(self._commands)
         self._launched = [launch.command for job in jobs for launch in job.launches]
         self._reports = [job.executable.report for job in jobs]
         self.kernels = [
@@ -124,7 +129,7 @@ class Replay:
         """Each kernel's seconds in one call."""
         if self._writes_outside and self._aliased([x.storage for x in inputs]):
             raise InvalidArgument("the program writes memory that these inputs share; profile it on separate ones")
-        stopwatch = Stopwatch(self._engine, self._commands)
+        stopwatch = Stopwatch(self._engine, self._separate)
         self.run(inputs, [stopwatch])
         return [stopwatch.seconds[command] for command in self._launched]
 
@@ -132,13 +137,15 @@ class Replay:
         engine, slots = self._engine, self._slots
         return map_tensors(lambda t: Tensor(t.desc, storages[slots[t.storage]], engine, t.offset), self._graph.result)
 
+    def _bind_buffer(self, set_buffer: Any, index: int, storage: Storage) -> None:
+        if storage in self._slots:
+            self._buffer_patches.append((set_buffer, index, self._slots[storage]))
+        else:
+            set_buffer(index, self._memory.get(storage, storage).buffer)
+
     def _bind(self, launch: Launch, operands: Sequence[Any]) -> None:
         for index, place in launch.buffers:
-            storage = operands[place].storage
-            if storage in self._slots:
-                self._buffer_patches.append((launch.set_buffer, index, self._slots[storage]))
-            else:
-                launch.set_buffer(index, self._memory.get(storage, storage).buffer)
+            self._bind_buffer(launch.set_buffer, index, operands[place].storage)
         inputs = self._graph.inputs
         for index, place, pack in launch.offsets:
             view = operands[place]
@@ -148,6 +155,15 @@ class Replay:
                 self._offset_patches.append((launch.set_scalar, index, pack, slot, view.offset - inputs[slot].offset))
         for index, place, pack in launch.numbers:
             launch.set_scalar(index, pack(operands[place]))
+
+    def _steps(self, jobs: Sequence[Job]) -> Iterator[tuple[Command, Step]]:
+        """Of the launches that can be legs. A relay's table cannot hold an offset that changes from call to call."""
+        patched = {set_scalar for set_scalar, *_ in self._offset_patches}
+        for job in jobs:
+            for launch in job.launches:
+                if launch.plan.leg and launch.set_scalar not in patched:
+                    operands = dict(zip(job.executable.names, job.placed(self._memory), strict=True))
+                    yield launch.command, Step(launch.plan, operands, self._engine)
 
     def _aliased(self, storages: list[Storage]) -> bool:
         memories = [storage.origin()[0] for storage in storages]

@@ -1,7 +1,7 @@
 """A graph's launches, split into those of every call and those that make constants, which run once."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,10 @@ from ..core.plan import BAD_INDEX
 from ..runtime.engine import Engine
 from ..runtime.launch import Executable, Launch, commands_of, enqueue
 from ..runtime.memory import Storage, View
-from .building import Progress, build
+from .building import Progress, Request, build
 from .constants import Constants
 from .model import Constant, Graph, Node, Placeholder, is_snapshot
+from .relays import as_legs
 from .trials import Call
 from .tuning import tuned
 
@@ -35,6 +36,13 @@ class Job:
         names = {name for launch in self.launches for name in launch.plan.writes}
         return {x.storage for name, x in zip(self.executable.names, self.operands, strict=True) if name in names}
 
+    def placed(self, memory: Mapping[Storage, Storage]) -> list[Any]:
+        """The operands, in the memory that takes the place of their storages."""
+        return [
+            View(x.desc, memory.get(x.storage, x.storage), x.offset) if isinstance(x, View) else x
+            for x in self.operands
+        ]
+
 
 class Schedule:
     """`jobs` is what a call does, and `memory` holds the constants that they read."""
@@ -47,6 +55,7 @@ class Schedule:
         implementation: str | None,
         progress: Progress | None,
         tuning_seconds: float,
+        allows_relays: bool,
     ) -> None:
         self._engine, self._constants = engine, constants
         self._keys: dict[Storage, bytes] = {}  # of the constants that kernels make
@@ -59,9 +68,15 @@ class Schedule:
         # What is constant only steers the choice of an implementation, so it must not overrule the caller's.
         fixed = {node: {name for name, x in node.reads.items() if self._key(x.storage)} for node in graph.nodes}
         problems = [node.problem if implementation else node.problem.with_constants(fixed[node]) for node in fixed]
-        executables = build(problems, engine, implementation, progress, constants.plans)
+        requests = {node: Request(problem, engine.abilities) for node, problem in zip(fixed, problems, strict=True)}
+        if allows_relays:
+            requests |= as_legs({n: requests[n] for n in graph.nodes if n not in graph.folded}, fixed, constants.plans)
+        executables = build(list(requests.values()), engine, implementation, progress, constants.plans)
         if tuning_seconds:
-            places = [place for place, node in enumerate(graph.nodes) if node not in graph.folded]
+            # The tuner times launches, so it cannot judge legs.
+            places = [
+                p for p, node in enumerate(fixed) if node not in graph.folded and not requests[node].device.in_relay
+            ]
             calls = [Call(problems[p], graph.nodes[p], fixed[graph.nodes[p]], executables[p]) for p in places]
             for place, executable in zip(places, tuned(calls, engine, tuning_seconds, progress), strict=True):
                 executables[place] = executable
@@ -142,9 +157,7 @@ class Schedule:
         return needed[::-1]
 
     def _run(self, job: Job, memory: dict[Storage, Storage]) -> None:
-        operands = [
-            View(x.desc, memory.get(x.storage, x.storage), x.offset) if isinstance(x, View) else x for x in job.operands
-        ]
+        operands = job.placed(memory)
         for launch in job.launches:
             launch.bind(operands)
         enqueue(self._engine, commands_of(job.launches), ())

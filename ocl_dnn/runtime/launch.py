@@ -20,7 +20,7 @@ _FORMATS = {"int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float32":
 
 
 @functools.lru_cache(maxsize=256)
-def _packer(dtype: np.dtype, shift: int = 0) -> Callable[[Any], bytes]:
+def packer(dtype: np.dtype, shift: int = 0) -> Callable[[Any], bytes]:
     pack = struct.Struct(f"={_FORMATS[dtype.name]}").pack
 
     def pack_float32(value: float) -> bytes:
@@ -54,19 +54,19 @@ class Launch:
         self.turn: tuple[int, Callable[[Any], bytes]] | None = None
         parameters = [argument for argument in plan.arguments if not argument.is_fixed]
         if sizes := [argument for argument in plan.arguments if argument.is_fixed]:
-            fields = b"".join(_packer(size.dtype)(size.value) for size in sizes)  # the widest come first
+            fields = b"".join(packer(size.dtype)(size.value) for size in sizes)  # the widest come first
             self.set_scalar(len(parameters), fields + bytes(-len(fields) % sizes[0].dtype.itemsize))
         for index, (kind, name, dtype, value) in enumerate(parameters):
             if kind == "size":
-                self.set_scalar(index, _packer(dtype)(value))
-                self.turn = index, _packer(dtype)
+                self.set_scalar(index, packer(dtype)(value))
+                self.turn = index, packer(dtype)
             elif name == BAD_INDEX:
                 self.set_buffer(index, engine.bad_index_flag().buffer)
             elif kind == "buffer":
                 self.buffers.append((index, names.index(name)))
             else:
                 scalars = self.offsets if kind == "offset" else self.numbers
-                scalars.append((index, names.index(name), _packer(dtype, value)))
+                scalars.append((index, names.index(name), packer(dtype, value)))
 
     def bind(self, operands: Sequence[Any] | Mapping[int, Any]) -> None:
         for index, place in self.buffers:

@@ -7,7 +7,8 @@
 %>
 <%namespace name="skeleton" file="skeleton.mako"/>
 
-<%def name="softmax()">\
+## With `sharers`, so many warps have the same rows, and each takes its share of a block's keys.
+<%def name="softmax(sharers=1)">\
 <%
     # A positive scale keeps the order of the scores and their -inf, so it can wait for the exponent's multiply-add.
     scales_late = problem.scale > 1e-30 and (not problem.mask or problem.mask.dtype == BOOL)
@@ -15,7 +16,8 @@
 ${skeleton.head(4)}
 ${skeleton.tiles()}
 ${skeleton.emit(4, grid.columns, grid.splits > 1)}
-#define SCORES (TILE_KEYS / 2)
+#define WARP_KEYS ${grid.keys // sharers}
+#define SCORES (WARP_KEYS / 2)
 #define SUMS (TILE_COLUMNS / 2)
 #define UNROLLED(i, count) UNROLL_FOR_PTX for (int i = 0; i < count; i++)
 
@@ -106,6 +108,35 @@ INLINE void round_weights(uint *weights, const float *scores) {
 
 INLINE void rescale(float *sums, const row_t *rows) { UNROLLED(i, SUMS) sums[i] *= rows[ROW_OF(i)].kept; }
 
+% if sharers > 1:
+#define SUMMARY_PITCH (TILE_COLUMNS + 8)
+
+// The warps join their summaries in local memory, where a row's peak and total follow its sums.
+INLINE void emit_shared_rows(const args_t *a, point_t corner, const row_t *rows, const float *sums, local float *summaries, local uint *exchange) {
+    const uint id = get_local_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLLED(r, 2) {
+        local float2 *own = (local float2 *)(summaries + (id / 32 * 16 + id % 32 / 4 + 8 * r) * SUMMARY_PITCH) + id % 4;
+        float total = rows[r].total;
+        UNROLLED(bit, 2) total += from_lane_xor(total, 1 << bit, exchange);
+        UNROLLED(n, SUMS / 4) own[4 * n] = (float2)(sums[4 * n + 2 * r], sums[4 * n + 2 * r + 1]);
+        own[TILE_COLUMNS / 2] = (float2)(rows[r].peak${" * M_LN2_F" * scales_late}, total);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint row = id / (GROUP_SIZE / 16);
+    local const float *summary = summaries + row * SUMMARY_PITCH;
+    float peak = NO_PEAK, total = 0, shares[${sharers}];
+    UNROLLED(i, ${sharers}) peak = fmax(peak, shares[i] = summary[16 * i * SUMMARY_PITCH + TILE_COLUMNS]);
+    UNROLLED(i, ${sharers}) total += (shares[i] = weight(shares[i], peak).s0) * summary[16 * i * SUMMARY_PITCH + TILE_COLUMNS + 1];
+    UNROLLED(turn, (4 * TILE_COLUMNS + GROUP_SIZE - 1) / GROUP_SIZE) {
+        const uint column = (turn * GROUP_SIZE / 16 + id % (GROUP_SIZE / 16)) * 4;
+        if (column >= TILE_COLUMNS || !has_row(a, corner, row)) break;
+        reals quad = 0;
+        UNROLLED(i, ${sharers}) quad += shares[i] * *(local const reals *)(summary + 16 * i * SUMMARY_PITCH + column);
+        emit(a, at_column(at_row(a, corner, row), column), peak, total, quad);
+    }
+}
+% else:
 // Neighbouring lanes swap pairs, so that each has four columns side by side.
 INLINE void emit_rows(const args_t *a, point_t corner, uint warp, const row_t *rows, const float *sums, local uint *exchange) {
     const uint lane = lane_number(), is_odd = lane % 2;
@@ -124,4 +155,5 @@ INLINE void emit_rows(const args_t *a, point_t corner, uint warp, const row_t *r
         if (has_row(a, corner, row)) UNROLLED(n, SUMS / 8) emit(a, at_column(at, 16 * n), rows[r].peak${" * M_LN2_F" * scales_late}, total, quads[n]);
     }
 }
+% endif
 </%def>

@@ -1,5 +1,5 @@
 ## NVIDIA from sm_80 on. A warp holds its rows of q in registers. A block of v arrives while the scores are computed, and
-## the next block of k while the weights are multiplied.
+## the next block of k while the weights are multiplied. Where rows are few, all warps share the same 16.
 <%!
     from ocl_dnn.codegen.access import Access, offset_macro
     from ocl_dnn.core.dtypes import F32
@@ -7,7 +7,7 @@
 %>
 <%namespace name="fragments" file="fragments.mako"/>
 <%namespace file="/matmul/instruction.mako" import="define_mma"/>
-${fragments.softmax()}
+${fragments.softmax(sharers)}
 ${define_mma("multiply", problem.q.dtype, problem.q.dtype, F32)}
 #define PIECES ${depth // 16}
 #define K_PITCH ${pitches["k"]}
@@ -38,18 +38,23 @@ INLINE uint load_q_pair(const args_t *a, point_t at, int depth) {
 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const point_t corner = tile_corner(a, tile);
-    const uint warp = get_local_id(0) / 32, lane = get_local_id(0) % 32, steps = steps_of(a, corner);
-    const index_t last_whole = horizon(a, at_row(a, corner, 16 * warp)) - TILE_KEYS;
-    local uint *exchange = (local uint *)(scratch + V_START + TILE_KEYS * V_PITCH);
+    const uint lane = get_local_id(0) % 32, warp = get_local_id(0) / ${32 * sharers}, own_keys = get_local_id(0) / 32 % ${sharers} * WARP_KEYS;
+    const uint steps = steps_of(a, corner);
+    const index_t last_whole = horizon(a, at_row(a, corner, 16 * warp)) - WARP_KEYS;
+    local uint *exchange = (local uint *)(scratch + ${exchange_start});
     copies_t copies = {0};
     start_k(a, corner, corner.KEY, &copies, scratch);
+% if sharers > 1:
+    start_v(a, corner, corner.KEY, &copies, scratch);
+% endif
     row_t rows[2] = {new_row(a, corner, warp, 0), new_row(a, corner, warp, 1)};
     uint queries[4 * PIECES];
     float sums[SUMS];
     UNROLLED(i, 4 * PIECES) queries[i] = load_q_pair(a, rows[i % 2].at, i / 2 * 8);
     UNROLLED(i, SUMS) sums[i] = 0;
     // Where this lane's rows start, of the four matrices that cover 16 keys by 16 elements.
-    const uint k_row = (lane / 16 * 8 + lane % 8) * K_PITCH + lane / 8 % 2 * 16, v_row = V_START + lane % 16 * V_PITCH + lane / 16 * 16;
+    const uint k_row = (own_keys + lane / 16 * 8 + lane % 8) * K_PITCH + lane / 8 % 2 * 16;
+    const uint v_row = V_START + (own_keys + lane % 16) * V_PITCH + lane / 16 * 16;
     uint step = 0;
 #pragma unroll 1
     do {
@@ -58,23 +63,27 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         uint weights[SCORES / 2];
         AWAIT_COPIES(&copies, scratch, 0);
         barrier(CLK_LOCAL_MEM_FENCE);
-        start_v(a, corner, first, &copies, scratch);
+        ${"if (step) " * (sharers > 1)}start_v(a, corner, first, &copies, scratch);
         UNROLLED(i, SCORES) scores[i] = 0;
-        UNROLLED(piece, PIECES) UNROLLED(n, TILE_KEYS / 16) {
+        UNROLLED(piece, PIECES) UNROLLED(n, WARP_KEYS / 16) {
             const uint4 k = load_matrices(scratch, k_row + 16 * n * K_PITCH + 32 * piece, false, exchange);
             UNROLLED(i, 2) multiply(scores + 8 * n + 4 * i, FRAGMENT(queries, piece), i ? k.hi : k.lo, exchange);
         }
         AWAIT_COPIES(&copies, scratch, 0);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step + 1 < steps) start_k(a, corner, first + TILE_KEYS, &copies, scratch);
-        hide(a, scores, rows, first, first > last_whole);
+        hide(a, scores, rows, first + (int)own_keys, first + (int)own_keys > last_whole);
         weigh(a, scores, rows, exchange);
         round_weights(weights, scores);
         rescale(sums, rows);
-        UNROLLED(piece, TILE_KEYS / 16) UNROLLED(n, TILE_COLUMNS / 16) {
+        UNROLLED(piece, WARP_KEYS / 16) UNROLLED(n, TILE_COLUMNS / 16) {
             const uint4 v = load_matrices(scratch, v_row + 16 * piece * V_PITCH + 32 * n, true, exchange);
             UNROLLED(i, 2) multiply(sums + 8 * n + 4 * i, FRAGMENT(weights, piece), i ? v.hi : v.lo, exchange);
         }
     } while (++step < steps);
+% if sharers > 1:
+    emit_shared_rows(a, corner, rows, sums, (local float *)scratch, exchange);
+% else:
     emit_rows(a, corner, warp, rows, sums, exchange);
+% endif
 }

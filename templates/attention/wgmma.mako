@@ -181,11 +181,10 @@ INLINE void body(const args_t *a, uint group, local scratch_t *scratch) {
     const ring_t ${name} = {pool + ${place}, filled + 8 * ${before}, emptied + 8 * ${before}, ${count}, ${tile.stage_bytes[name]}};
 <% place, before = place + count * tile.stage_bytes[name], before + count %>\
 % endfor
-    const uint id = get_local_id(0), warp = warp_number();
-    if (id < ${total}) {
-        mbarrier_init(filled + 8 * id, 1);
-        mbarrier_init(emptied + 8 * id, 4 * WARPGROUPS);
-    }
+    const uint warp = warp_number();
+    mbarriers_init(filled, ${total}, 1, warp);
+    mbarriers_init(emptied, ${total}, 4 * WARPGROUPS, warp);
+    fence_for_engines();
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp >= 4 * WARPGROUPS) {
 % if tile.registers:

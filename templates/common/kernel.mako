@@ -1,4 +1,5 @@
 ## The frame of every kernel: defines, types, what it uses of the library, its body, and the entry point.
+## A relay's leg ends in the function `run` instead, which takes the arguments from its record in the relay's table.
 <%
     def pointer(name):
         return f"global {'' if name in writes else 'const '}{c.c_type(buffers[name].dtype)} *{name}"
@@ -11,7 +12,14 @@
     def value(scalar):
         if scalar not in arguments:
             return f"{scalar.value}{'U' if scalar.dtype.kind == 'u' else ''}"
-        return f"sizes.{scalar.name}" if scalar.is_fixed else scalar.name
+        return given(scalar.name, scalar.is_fixed)
+
+    def given(name, is_size=False):
+        return f"record->{name}" if is_leg else f"sizes.{name}" if is_size else name
+
+    def address(name, desc):
+        start = f"({pointer(name)[: -len(name)]})buffers[record->{name}.place]" if is_leg else name
+        return f"{start} + {given(f'{name}_offset')}" if desc.offset_alignment else start
 
     sizes = [argument for argument in arguments if argument.is_fixed]
     parameters = [parameter(argument) for argument in arguments if not argument.is_fixed] + ["sizes_t sizes"] * bool(sizes)
@@ -31,7 +39,7 @@
 #define INLINE static inline __attribute__((always_inline))
 typedef ${c.c_type(kernel.index_dtype)} index_t;
 typedef ${c.c_type(kernel.unsigned_dtype)} uindex_t;
-typedef ${scratch[0] if scratch else "uchar"} scratch_t;
+typedef ${scratch_type} scratch_t;
 % if kernel.real:
 <% dtype, width = kernel.real %>\
 #define LANES ${c.suffix(width)}
@@ -46,7 +54,20 @@ typedef struct {
 % for name, scalar in scalars.items():
     ${c.c_type(scalar.dtype)} ${name};
 % endfor
+% if is_leg:
+    uint local_id;
+% endif
+% if is_leg and awaits_inputs:
+    baton_t baton;
+    bool ${", ".join(f"{name}_is_fresh" for name in buffers)};
+% endif
 } args_t;
+% if awaits_inputs:
+
+// An operand is fresh if an earlier leg of a relay writes it. Until one work-item has waited, only others may be read.
+#define IS_FRESH(a, operand) ${"a->operand##_is_fresh" if is_leg else "false"}
+#define AWAIT_INPUTS(a)${" await_baton(a->baton)" * is_leg}
+% endif
 
 typedef struct { index_t ${", ".join(fields)}; } point_t;
 
@@ -71,28 +92,54 @@ static __attribute__((noinline)) void body_apart(const args_t *given, uint tile,
 }
 
 % endif
-% if sizes:
+<%def name="gathered(address, value)">\
+    const args_t a = {
+% for name, desc in buffers.items():
+        ${address(name, desc)},
+% endfor
+% for scalar in scalars.values():
+        ${value(scalar)},
+% endfor
+% if is_leg:
+        id,
+% endif
+% if is_leg and awaits_inputs:
+        baton, ${", ".join(f"record->{name}.is_fresh" for name in buffers)},
+% endif
+    };
+</%def>\
+% if is_leg:
 typedef struct {
-  % for size in sizes:
-    ${parameter(size)};
+  % for argument in arguments:
+    ${f"slot_t {argument.name}" if argument.kind == "buffer" else parameter(argument)};
   % endfor
+} record_t;
+
+INLINE void run(local const uchar *entry, global uchar *local const *buffers, baton_t baton, uint id, uint tile, local uchar *scratch) {
+    local const record_t *record = (local const record_t *)entry;
+${gathered(address, value)}\
+    body(&a, tile, (local scratch_t *)scratch);
+}
+% else:
+  % if sizes:
+typedef struct {
+    % for size in sizes:
+    ${parameter(size)};
+    % endfor
 } sizes_t;
 
-% endif
+  % endif
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void ${kernel.name}(
     ${",\n    ".join(parameters)}
 ) {
-    const args_t a = {
-% for name, desc in buffers.items():
-        ${name}${f" + {name}_offset" if desc.offset_alignment else ""},
-% endfor
-% for name, scalar in scalars.items():
-        ${value(scalar)},
-% endfor
-    };
-% if scratch and scratch[1]:
+${gathered(address, value)}\
+  % if large_bytes:
+    DECLARE_LARGE_LOCAL(pool, ${large_bytes});
+    local scratch_t *scratch = (local scratch_t *)(size_t)pool;
+  % elif scratch:
     local scratch_t scratch[${scratch[1]}] __attribute__((aligned(16)));
-% endif
-    body${"_apart" * is_apart}(&a, get_group_id(0), ${"scratch" if scratch and scratch[1] else "0"});
+  % endif
+    body${"_apart" * is_apart}(&a, get_group_id(0), ${"scratch" if scratch else "0"});
 }
+% endif

@@ -70,7 +70,11 @@ ${address(side)}
 % endif
 INLINE void start_${side.name}(const args_t *a, point_t corner, index_t line, index_t depth, bool is_inside,
                       copies_t *copies, local uchar *scratch, uint offset, uint4 *held) {
-% if side.is_aligned:
+% if side.is_aligned and kernel.space.extents[along] % (16 // size) == 0:
+    // Lines past the end repeat the last ones.
+    if (!is_inside) line = min(line, ${kernel.extent(side.line)} - ${1 if side.is_depth_major else 16 // size});
+    copy_async_if(copies, scratch, offset, ${side.name}_address(a, corner, line, depth), is_inside || depth < ${kernel.extent(gemm.depth)});
+% elif side.is_aligned:
     const index_t inside = clamp(${kernel.extent(along)} - ${coordinates[along]}, (index_t)0, (index_t)${16 // size});
     const uint bytes = ${coordinates[other]} < ${kernel.extent(other)} ? inside * ${size} : 0;
     copy_async(copies, scratch, offset, ${side.name}_address(a, corner, line, depth), is_inside ? 16 : bytes);

@@ -52,33 +52,45 @@ INLINE index_t first_depth(const args_t *a, point_t corner) { return ${"corner.D
 
 ## `emit` takes `width` sums of one row to dst, or to the partial sums of a split. It is `finish`, which only reads
 ## memory, and `store_result`: a template that calls several of the first before the second overlaps their loads.
-## With `down`, the sums are of one column.
-<%def name="epilogue(width, down=False)">\
+## With `down`, the sums are of one column. With `fetches`, both take what `fetch` has loaded of the chain's first
+## operands, which a template can do before it has the sums.
+<%def name="epilogue(width, down=False, fetches=False)">\
 <%
     access, sums = Access(kernel, gemm.row if down else gemm.column, width, streams=down), gemm.sum_type(width)
     value = c.c_type(gemm.accumulator, width)
+    given = [name for name in gemm.chain.operands if name in kernel.space.tensors][: 3 * fetches * (grid.splits == 1)]
+    parameters = f"const args_t *a, point_t at, sums_t sums{', fetched_t fetched' * fetches}"
 %>\
 typedef ${sums} sums_t;
+% if fetches:
+typedef struct { ${" ".join(f"{c.c_type(kernel.space.tensors[name].dtype, width)} {name};" for name in given) or "int nothing;"} } fetched_t;
+
+INLINE fetched_t fetch(const args_t *a, point_t at) {
+    const fetched_t fetched = {${", ".join(access.load_bits(name, "at") for name in given) or 0}};
+    return fetched;
+}
+
+% endif
 % if grid.splits > 1:
 typedef ${value} result_t;
-INLINE result_t finish(const args_t *a, point_t at, sums_t sums) { return as_${value}(sums); }
+INLINE result_t finish(${parameters}) { return as_${value}(sums); }
 INLINE void store_result(const args_t *a, point_t at, result_t result) { ${access.store_bits("partials", "at", "result")}; }
 % else:
-<% chain = Epilogue(access, gemm.chain) %>\
+<% chain = Epilogue(access, gemm.chain, given) %>\
 typedef ${chain.result_type} result_t;
 
-INLINE result_t finish(const args_t *a, point_t at, sums_t sums) {
+INLINE result_t finish(${parameters}) {
 ${compensation(access)}\
     result_t result;
-    POST_OP_CHAIN(a, at, ${f"convert_{chain.value_type}" if chain.value_type != value else ""}(as_${value}(sums)), result);
+    POST_OP_CHAIN(a, at, ${f"convert_{chain.value_type}" if chain.value_type != value else ""}(as_${value}(sums)), result${"".join(f", fetched.{name}" for name in given)});
     return result;
 }
 
 INLINE void store_result(const args_t *a, point_t at, result_t result) { ${chain.store("at", "result")}; }
 % endif
 
-INLINE void emit(const args_t *a, point_t at, sums_t sums) {
-    if (at.ROW < ROWS && at.COLUMN < COLUMNS) store_result(a, at, finish(a, at, sums));
+INLINE void emit(${parameters}) {
+    if (at.ROW < ROWS && at.COLUMN < COLUMNS) store_result(a, at, finish(a, at, sums${", fetched" * fetches}));
 }
 </%def>
 

@@ -1,38 +1,21 @@
 ## Hopper. A work-group stays on its multiprocessor and takes tile after tile. One warpgroup feeds a ring of
 ## stages; teams of warpgroups multiply. Two teams take turns, so that one's epilogue hides behind the other's products.
-<%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_BYTES, ptx_types, register_constraint %>
+<%! from ocl_dnn.primitives.matmul.tensor_cores import STAGING_BYTES %>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="fragments" file="fragments.mako"/>
+<%namespace name="step" file="wgmma_step.mako"/>
 <%namespace name="matrix" file="matrix.mako"/>
 <%namespace name="patches" file="patches.mako"/>
 <%
     lhs, rhs = gemm.sides
-    blocks, registers = tile.rows // 64 // tile.warpgroups, tile.columns // 2
     lines = {"lhs": tile.lhs_lines, "rhs": tile.columns}
     budgets = tile.registers(gemm)
-    constraint = register_constraint(gemm.accumulator)
-
-    def descriptor(side):
-        """Panels are 8 KiB apart and groups of eight 128-byte rows 1 KiB, swizzled."""
-        return f"{(1 if side.is_depth_major else 8192 >> 4) << 16 | 1024 >> 4 << 32 | 1 << 62:#x}UL"
-
-    def advance(side, piece):
-        return piece * (32 if side.is_depth_major else 16 * 128) >> 4
-
-    transposes = "".join(f", {int(not side.is_depth_major)}" for side in gemm.sides)
-    modifiers = {1: "", 2: f", 1, 1{transposes}", 4: ", 1, 1"}[lhs.dtype.itemsize]
 %>\
 ${skeleton.head()}
 ${fragments.epilogue()}
 #define TEAMS ${tile.teams}
 #define TEAM_WARPS ${4 * tile.warpgroups}
-#define STAGES ${tile.stages}
-#define STAGE_BYTES ${tile.stage_bytes}
-#define LHS_BYTES ${tile.lhs_lines * 128}
-
-// The addresses of the stages, and of each one's two mbarriers.
-typedef struct { uint stages, filled, emptied; } ring_t;
-
+${step.functions(gemm.patches)}
 ## The loop of a feeder. The caller's body starts to fill the stage at `to` with the tile's operands at `depth`.
 <%def name="each_stage(for_tile='')">\
     uint step = 0;
@@ -114,62 +97,21 @@ INLINE void feed(const args_t *a, uint group, ring_t ring, uint warp, uint draft
 }
 % endif
 
-// Starts the product of 64 rows and TILE_COLUMNS columns over 32 bytes of depth.
-INLINE void multiply(sum_t *sums, ulong lhs, ulong rhs) {
-    __asm__ volatile(
-        SM90A("wgmma.mma_async.sync.aligned.m64n${tile.columns}k${grid.depth // 4}.${".".join(ptx_types(gemm.accumulator, *(side.dtype for side in gemm.sides)))} "
-              "{${", ".join(f"%{i}" for i in range(registers))}}, %${registers}, %${registers + 1}, 1${modifiers};")
-        : ${", ".join(f"{constraint}(sums[{i}])" for i in range(registers))}
-        : "l"(lhs), "l"(rhs));
-}
-
-// The compiler takes wgmma for synchronous. This keeps it from moving other uses of the sums past this point.
-INLINE void pin(sum_t sums[${blocks}][${registers}]) {
-#pragma unroll
-    for (int i = 0; i < ${blocks * registers}; i++) __asm__ volatile("" : ${constraint}(sums[i / ${registers}][i % ${registers}]) :: "memory");
-}
-
-INLINE void release(ring_t ring, uint step) {
-    if (get_local_id(0) % 32 == 0) mbarrier_arrive(ring.emptied + 8 * (step % STAGES));
-}
-
 INLINE void multiply_tiles(const args_t *a, uint group, ring_t ring, uint warp, local sum_t *staging) {
-    const uint team = warp / TEAM_WARPS, first_row = warp % TEAM_WARPS / 4 * ${64 * blocks};
+    const uint team = warp / TEAM_WARPS, first_row = warp % TEAM_WARPS / 4 * 64 * BLOCKS;
     const uint groups = get_num_groups(0), steps = (uint)depth_share(a) / TILE_DEPTH;
     uint step = team * steps;
-    for (uint tile = group + team * groups; tile < a->tiles; tile += TEAMS * groups, step += (TEAMS - 1) * steps) {
+    for (uint tile = group + team * groups; tile < a->tiles; tile += TEAMS * groups, step += TEAMS * steps) {
         const point_t corner = moved(tile_corner(a, tile), first_row + warp % 4 * 16, 0);
-        sum_t sums[${blocks}][${registers}];
-#pragma unroll
-        for (int i = 0; i < ${blocks * registers}; i++) sums[i / ${registers}][i % ${registers}] = 0;
-        pin(sums);
+        sum_t sums[BLOCKS][SUMS];
+        clear(sums);
         if (TEAMS > 1 && tile != group) named_barrier_wait(1 + team, 32 * TEAMS * TEAM_WARPS);
-        uint done = 0;
-#pragma unroll 1
-        do {
-            const uint stage = ring.stages + step % STAGES * STAGE_BYTES;
-            const ulong lhs = ${descriptor(lhs)} | (stage + first_row * 128) >> 4;
-            const ulong rhs = ${descriptor(rhs)} | (stage + LHS_BYTES) >> 4;
-            mbarrier_wait(ring.filled + 8 * (step % STAGES), step / STAGES);
-% if gemm.patches:
-            fence_before_wgmma();
-% endif
-            WGMMA_BEGIN();
-% for piece in range(4):
-  % for block in range(blocks):
-            multiply(sums[${block}], ${c.plus("lhs", (block * 8192 >> 4) + advance(lhs, piece))}, ${c.plus("rhs", advance(rhs, piece))});
-  % endfor
-% endfor
-            WGMMA_COMMIT();
-            WGMMA_WAIT(1);
-            if (done) release(ring, step - 1);
-            step++;
-        } while (++done < steps);
+        multiply_steps(sums, ring, first_row, step, steps);
         if (TEAMS > 1 && tile + groups < a->tiles) named_barrier_signal(2 - team, 32 * TEAMS * TEAM_WARPS);
         WGMMA_WAIT(0);
         pin(sums);
-        release(ring, step - 1);
-% for block in range(blocks):
+        release(ring, step + steps - 1);
+% for block in range(tile.rows // 64 // tile.warpgroups):
   % for column in range(0, tile.columns, 64):
         emit_fragments(a, moved(corner, ${64 * block}, ${column}), sums[${block}] + ${column // 2}, staging);
   % endfor
@@ -181,11 +123,10 @@ INLINE void body(const args_t *a, uint group, local scratch_t *scratch) {
     DECLARE_LARGE_LOCAL(pool, ${tile.local_bytes});
     const uint staging = pool + STAGES * STAGE_BYTES, drafts = staging + TEAMS * TEAM_WARPS * ${STAGING_BYTES};
     const ring_t ring = {pool, drafts + 2 * TENSOR_MAP_BYTES, drafts + 2 * TENSOR_MAP_BYTES + 8 * STAGES};
-    const uint id = get_local_id(0), warp = warp_number();
-    if (id < STAGES) {
-        mbarrier_init(ring.filled + 8 * id, ${1 + 128 if gemm.patches else 2});
-        mbarrier_init(ring.emptied + 8 * id, TEAM_WARPS);
-    }
+    const uint warp = warp_number();
+    mbarriers_init(ring.filled, STAGES, ${1 + 128 if gemm.patches else 2}, warp);
+    mbarriers_init(ring.emptied, STAGES, TEAM_WARPS, warp);
+    fence_for_engines();
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp >= TEAMS * TEAM_WARPS) {
 % if budgets:

@@ -129,10 +129,6 @@ INLINE uint gather(const args_t *a, global const uint4 *mail, summary_t *s, int 
 }
 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
-% if large_bytes:
-    DECLARE_LARGE_LOCAL(pool, ${large_bytes});
-    scratch = (local scratch_t *)(size_t)pool;
-% endif
     const index_t image = tile / ${parts}, own_part = tile % ${parts};
     global uint4 *mail = (global uint4 *)${kernel.buffer("mail", mail, written=True)} + image * ${parts} * GROUPS + own_group();
     index_t part, next = own_part;

@@ -142,10 +142,6 @@ INLINE void choose_next(const args_t *a, index_t team, index_t member, index_t d
 
 % endif
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
-% if 4 * team.local_words > kernel.device.local_memory:
-    DECLARE_LARGE_LOCAL(pool, ${4 * team.local_words});
-    scratch = (local scratch_t *)(size_t)pool;
-% endif
     const index_t team = tile / MEMBERS, direction = team % DIRECTIONS, slice_rows = ${kernel.size("slice_rows", team.slice_rows)};
     const index_t first = team / DIRECTIONS * slice_rows, last = min(first + slice_rows, BATCH) - 1;
     index_t member = tile % MEMBERS, due = 0;

@@ -10,6 +10,7 @@ _LIMITS = "max_group_size", "local_memory", "max_argument_bytes", "max_allocatio
 
 PROFILES: dict[str, dict[str, Any]] = {
     "native": {},
+    "relay": {"in_relay": True},
     "portable": _PORTABLE,
     "cpu": _PORTABLE | {"is_cpu": True},
     "gpu": _PORTABLE | _GPU,

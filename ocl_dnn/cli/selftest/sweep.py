@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,9 +14,12 @@ from ...core import dtypes
 from ...core.abilities import GUESSES
 from ...core.plan import Plan
 from ...core.problems.base import Problem
+from ...graph.relay_table import Step
+from ...graph.relays import relayed
 from ...primitives import Refusals, plans
 from ...reference.accuracy import disagreement
-from ...runtime.launch import Executable
+from ...runtime.launch import Executable, commands_of, enqueue
+from ...runtime.memory import Storage, View
 from ..job import Job, RnnJob, as_tuple
 from .calls import CALLS
 from .draw import DTYPES, FLOATS, Draw
@@ -34,6 +37,23 @@ class Outcome(NamedTuple):
     implementation: str
     problem: str
     fault: str = ""
+
+
+class _AsLegs(Executable):
+    """Runs each kernel that can be a leg in a relay."""
+
+    def run(self, engine: dnn.Engine, operands: list[Any], shared: Sequence[Storage]) -> None:
+        operands = operands + [View(desc, engine.pool.allocate(desc.nbytes)) for desc in self.plan.temporaries.values()]
+        named = dict(zip(self.names, operands, strict=True))
+        steps = {launch.command: Step(launch.plan, named, engine) for launch in self.launches if launch.plan.leg}
+        for launch in self.launches:
+            launch.bind(operands)
+        commands = relayed(
+            engine, commands_of(self.launches), steps, lambda set_arg, index, x: set_arg(index, x.buffer)
+        )
+        if not steps.keys().isdisjoint(commands):
+            raise dnn.DeviceError("the driver refused the relay")
+        enqueue(engine, commands, shared)
 
 
 @dataclass(frozen=True)
@@ -75,6 +95,7 @@ class Sweep:
         """None for a call whose tensors the device cannot hold."""
         engine, contents = self.engine, Contents()
         outcome = Outcome(PRIMITIVES[form % len(PRIMITIVES)], "", "")
+        kind = _AsLegs if engine.abilities.in_relay else Executable
         engine.pool = pool = GuardedPool(engine, self.has_bands)
         try:
             job = self.job(form, variant, contents)
@@ -83,7 +104,7 @@ class Sweep:
             wanted = as_tuple(job.with_tensors(contents.values)(dnn.reference))
             for name, plan in offered:
                 outcome = outcome._replace(implementation=name, problem=str(problem))
-                engine.executables = {problem.key: Executable(engine, plan, problem.operands, name, "")}
+                engine.executables = {problem.key: kind(engine, plan, problem.operands, name, "")}
                 with engine:
                     results = as_tuple(job())
                 faults = [*_faults(job, problem, results, wanted, contents), *pool.faults()]

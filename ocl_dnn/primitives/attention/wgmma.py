@@ -16,6 +16,7 @@ _TENSOR_MAP_BYTES = 128
 _BOOKKEEPING_BYTES = 1024
 _MAX_STAGES = 6
 _MIN_SHARE = 256
+_MAX_KEYS_OF_A_LEG = 512
 # By the number of multiplying warpgroups: the registers of a feeding work-item, and of a multiplying one.
 _REGISTERS = {2: (24, 240), 3: (32, 160)}
 # Measured on an H100: the time of a step by the number of warpgroups, and that of a merge in the same unit.
@@ -59,6 +60,8 @@ def plan(problem: Attention, device: Abilities) -> Plan:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
     preparation, problem, names = tensor_cores.prepared(problem, device)
     tile, grid = device.pick(sorted(_choices(problem, device), key=lambda choice: _time(device, *choice)))
+    if device.in_relay and grid.tiles <= device.compute_units and problem.k.shape[2] <= _MAX_KEYS_OF_A_LEG:
+        raise Unsupported("it is so small that a leg of a relay is done sooner")
     groups, files = min(grid.tiles, device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     maps = dense_desc((3 * groups * _TENSOR_MAP_BYTES,), dtypes.U8)
     items = 128 * (tile.warpgroups + 1)

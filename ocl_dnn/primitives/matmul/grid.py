@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...codegen.kernel import Kernel
-from ...codegen.walk import Axis, group_size
+from ...codegen.walk import WARP, Axis, group_size
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
@@ -84,7 +84,7 @@ def launch(
     plan = kernel.plan(f"matmul/{template}.mako", groups or grid.tiles(gemm), gemm=gemm, grid=grid, **context)
     if grid.splits > 1:
         items = group_size(device)
-        across = min(items, power_of_two_above(-(-gemm.columns // 4)))
+        across = min(items, WARP, power_of_two_above(-(-gemm.columns // 4)))
         cover = Grid(items // across, 4 * across, grid.depth, band=1)
         kernel = Kernel(f"{gemm.title}_sum_splits", device, space, items)
         plan += kernel.plan("matmul/sum_splits.mako", cover.tiles(gemm), gemm=gemm, grid=cover, splits=grid.splits)

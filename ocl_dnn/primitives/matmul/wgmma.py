@@ -7,7 +7,7 @@ from ...core.abilities import HOPPER_LOCAL_BYTES, Abilities
 from ...core.desc import dense_desc
 from ...core.errors import Unsupported
 from ...core.plan import Plan
-from . import tensor_cores
+from . import tensor_cores, wgmma_leg
 from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
 
@@ -26,6 +26,7 @@ _CACHE_RATE, _MEMORY_RATE = 5500, 2300
 _RHS_SHARERS = 4  # neighbouring multiprocessors, whose reads of one rhs tile the cache serves as one
 _LAUNCH_CYCLES = 3500
 _TWO_LAUNCHES_CYCLES = 24000  # what the host takes, however short the kernels
+_OWN_LAUNCH_CYCLES = 16000  # what a kernel that leaves a relay loses by that
 _STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
 _GATHER_CYCLES = 240  # what a step loses when work-items, and not the copy engine, bring one operand
 _FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
@@ -38,22 +39,23 @@ class Tile(NamedTuple):
     teams: int
     step_cycles: int  # measured, for one stage whose operands come in time
     loaded_rows: int = 0  # if fewer than `rows`; the rest multiply junk that is never stored
+    slices: int = 1  # to a stage
 
     @property
     def lhs_lines(self) -> int:
         return self.loaded_rows or self.rows
 
     @property
-    def stage_bytes(self) -> int:
+    def slice_bytes(self) -> int:
         return (self.lhs_lines + self.columns) * _DEPTH_BYTES
 
     @property
     def stages(self) -> int:
-        return min(_MAX_STAGES, (HOPPER_LOCAL_BYTES - self._other_bytes) // self.stage_bytes)
+        return min(_MAX_STAGES, (HOPPER_LOCAL_BYTES - self._other_bytes) // self.slice_bytes)
 
     @property
     def local_bytes(self) -> int:
-        return self.stages * self.stage_bytes + self._other_bytes
+        return self.stages * self.slice_bytes + self._other_bytes
 
     @property
     def items(self) -> int:
@@ -104,6 +106,9 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if any(len(side.batch_dims) > _MAX_BATCH_DIMS for side in gemm.sides):
         raise Unsupported(f"an operand has more than {_MAX_BATCH_DIMS} batch dims that do not merge")
     tile, grid = device.pick(sorted(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice)))
+    leg = wgmma_leg.choice(gemm, device)
+    if leg and leg.cycles < _cycles(gemm, device, tile, grid) + _OWN_LAUNCH_CYCLES:
+        return preparation + wgmma_leg.plan(gemm, device, leg)
     maps = dense_desc((2 * device.compute_units * _TENSOR_MAP_BYTES,), dtypes.U8)
     groups, files = min(grid.tiles(gemm), device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     product = launch(gemm, device, "wgmma", grid, tile.items, groups=groups, files=files, tile=tile, maps=maps)

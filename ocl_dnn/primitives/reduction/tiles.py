@@ -51,7 +51,6 @@ def plan(problem: Normalisation, device: Abilities) -> Plan:
     if parts > min(device.compute_units, _MAX_PARTS):
         raise Unsupported("an image does not fit in the work-groups that run at once")
 
-    is_large = 4 * words > device.local_memory
     mail = dense_desc((images, parts, groups, _FIELDS), dtypes.S32)
     emptying = Kernel("group_norm_empty", device, space, items, mail.size)
     kernel = Kernel(f"group_norm_tiles_{rows}x{_DEPTH}x{width}", device, space, items, mail.size)
@@ -63,8 +62,7 @@ def plan(problem: Normalisation, device: Abilities) -> Plan:
     normalised = kernel.plan(
         "reduction/tiles.mako",
         images * parts,
-        scratch=("uint", 0 if is_large else words),
-        large_bytes=4 * words * is_large,
+        scratch=("uint", words),
         problem=problem,
         access=access,
         epilogue=Epilogue(access, problem.chain),

@@ -67,7 +67,7 @@ def plan(recurrence: Recurrence) -> Plan:
         kind=FetchedTensors,
         lanes=team.lanes,
         files=["tensor_cores.cl", "mailbox.cl", "hopper.cl"],
-        scratch=("uint", team.local_words if 4 * team.local_words <= device.local_memory else 0),
+        scratch=("uint", team.local_words),
         prefetches=network.batch >= _MIN_PREFETCHING_BATCH,
         team=team,
         accumulator=team.accumulator,

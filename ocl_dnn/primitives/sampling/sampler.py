@@ -100,7 +100,8 @@ class Sampler:
             rows = 1
         else:
             rows = _ROWS * (2 if not device.is_cpu and self.width * src.dtype.itemsize <= _NARROW_BYTES else 1)
-            rows = min(rows, max_rows or rows)
+            is_few = device.has_spare(space.tensors["dst"].padded_size // self.width)
+            rows = 1 if is_few else min(rows, max_rows or rows)
             rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
             rows = tile[across] = lanes.fitted(space, "dst", across, rows)
         walk = Walk(self._axes(tile, short_row), math.prod(tile.values()) * cost, device)
