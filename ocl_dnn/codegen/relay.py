@@ -8,12 +8,11 @@ from ..core.abilities import Abilities
 from ..core.plan import Leg
 from . import library
 from .kernel import templates
+from .scoping import apart
 
 PROGRESS_WORDS = 128  # zeros: the counts of tickets drawn and done, far enough apart not to share a cache line
 _BUILT_INS = {"get_local_id": "LEG_LOCAL_ID", "barrier": "LEG_BARRIER"}
-_MACRO = re.compile(r"(?m)^#define (\w+)")
 _FUNCTION = re.compile(r"(?m)^INLINE [^(\n]*\(const args_t \*a\b.*(?:\n(?: .*|#(?:pragma|if|else|endif).*|))*")
-_TOKEN = re.compile(r'//.*|"(?:[^"\\\n]|\\.)*"|\b[A-Za-z_]\w*')
 _SHARED_NAMES = {
     "slot_t",
     "count_as_done",
@@ -45,7 +44,7 @@ def relay_source(legs: Sequence[Leg], buffers: int, device: Abilities) -> str:
     return templates.get_template("common/relay.mako").render(
         shared=library.used(library.read("relay.cl", device.inline_ptx), set(_SHARED_NAMES)),
         large_local=library.used(library.read("hopper.cl", True), {"DECLARE_LARGE_LOCAL"}) if is_large else [],
-        codes=[_apart(leg.code, f"leg{number}_") for number, leg in enumerate(legs)],
+        codes=[apart(_with_own_id(leg.code), f"leg{number}_", _BUILT_INS) for number, leg in enumerate(legs)],
         legs=legs,
         heading=Heading._fields,
         items=limits.items,
@@ -54,14 +53,6 @@ def relay_source(legs: Sequence[Leg], buffers: int, device: Abilities) -> str:
         table_bytes=limits.table_bytes,
         local_bytes=local_bytes,
     )
-
-
-def _apart(code: str, prefix: str) -> str:
-    """Code whose functions and types have a prefix, and whose macros end with it."""
-    macros = set(_MACRO.findall(code)) - {"INLINE"}
-    names = {name: prefix + name for name in library.defined(code) - macros - {"INLINE"}} | _BUILT_INS
-    renamed = _TOKEN.sub(lambda token: names.get(token[0], token[0]), _with_own_id(code))
-    return "\n".join([renamed.strip(), *(f"#undef {macro}" for macro in sorted(macros))])
 
 
 def _with_own_id(code: str) -> str:

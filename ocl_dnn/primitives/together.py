@@ -32,7 +32,7 @@ def together(
 
     What is made of constants alone stays apart, since `compile` runs it only once.
     """
-    if device.is_cpu:
+    if device.is_cpu or device.in_relay:
         return plan
     result, rest = plan.parted(constants)
     for level in _levels(rest.kernels):

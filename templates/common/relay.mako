@@ -55,7 +55,8 @@ void relay(
 % for number, leg in enumerate(legs):
         case ${number}:
             if (first_tile + id / ${leg.group_size} < end_tile)
-                leg${number}_run(record, buffers, baton, unforeseen(id) % ${leg.group_size}, first_tile + id / ${leg.group_size}, scratch${f" + id / {leg.group_size} * {leg.local_bytes}" * (leg.local_bytes and 2 * leg.group_size <= items)});
+                leg${number}_run(record, buffers, baton, unforeseen(id) % ${leg.group_size}, first_tile + id / ${leg.group_size},
+                         scratch${f" + id / {leg.group_size} * {leg.local_bytes}" if 2 * leg.group_size <= items else ""});
             break;
 % endfor
         }

@@ -26,7 +26,6 @@ _CACHE_RATE, _MEMORY_RATE = 5500, 2300
 _RHS_SHARERS = 4  # neighbouring multiprocessors, whose reads of one rhs tile the cache serves as one
 _LAUNCH_CYCLES = 3500
 _TWO_LAUNCHES_CYCLES = 24000  # what the host takes, however short the kernels
-_OWN_LAUNCH_CYCLES = 16000  # what a kernel that leaves a relay loses by that
 _STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
 _GATHER_CYCLES = 240  # what a step loses when work-items, and not the copy engine, bring one operand
 _FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
@@ -107,7 +106,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
         raise Unsupported(f"an operand has more than {_MAX_BATCH_DIMS} batch dims that do not merge")
     tile, grid = device.pick(sorted(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice)))
     leg = wgmma_leg.choice(gemm, device)
-    if leg and leg.cycles < _cycles(gemm, device, tile, grid) + _OWN_LAUNCH_CYCLES:
+    # A kernel that leaves a relay costs two launches: its own, and that of the relay's rest.
+    if leg and leg.cycles < max(_cycles(gemm, device, tile, grid) + 2 * _LAUNCH_CYCLES, _TWO_LAUNCHES_CYCLES):
         return preparation + wgmma_leg.plan(gemm, device, leg)
     maps = dense_desc((2 * device.compute_units * _TENSOR_MAP_BYTES,), dtypes.U8)
     groups, files = min(grid.tiles(gemm), device.compute_units), ["tensor_cores.cl", "hopper.cl"]
