@@ -1,5 +1,6 @@
 """Run under Oclgrind: the cheapest random calls that together reach each template and implementation of a profile."""
 
+import functools
 import json
 import sys
 from unittest.mock import patch
@@ -21,7 +22,7 @@ FORMS = 10 * len(PRIMITIVES)
 
 def reached(call):
     """The templates that a call renders, and its result."""
-    lookup = kernel._templates
+    lookup = kernel.templates
     with patch.object(lookup, "get_template", wraps=lookup.get_template) as spy:
         result = call()
     return {args[0].lstrip("/") for args, _ in spy.call_args_list}, result
@@ -77,6 +78,8 @@ def teams():
     with engine.pretending(max_group_size=64):
         image = dnn.asarray(np.ones((1, 24, 400), np.float32), layout="nwc")
         dnn.compile(lambda x: dnn.group_norm(x, 4), image, implementation="tiles")(image).numpy()
+        rows = np.ones((300, 4), np.float32)
+        dnn.compile(lambda x: functools.reduce(dnn.gather, [np.arange(300)[::-1]] * 8, x), rows)(rows).numpy()
 
 
 if __name__ == "__main__":

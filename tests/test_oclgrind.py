@@ -13,7 +13,7 @@ TEMPLATES = {str(path.relative_to(ROOT / "templates")) for path in (ROOT / "temp
 ONLY_IN_PTX = {name for name in TEMPLATES if "wgmma" in name}
 ONLY_FOR_CPUS = {name for name in TEMPLATES if "cpu" in name} | {"sampling/places.mako"}
 ONLY_FOR_TEAMS = {"rnn/tall_product.mako", "rnn/team_product.mako", "rnn/empty_mailboxes.mako"}
-ONLY_FOR_TEAMS |= {"reduction/tiles.mako", "reduction/empty_mail.mako"}
+ONLY_FOR_TEAMS |= {"reduction/tiles.mako", "reduction/empty_mail.mako", "common/relay.mako"}
 
 
 @pytest.mark.parametrize(

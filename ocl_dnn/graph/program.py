@@ -54,12 +54,12 @@ class Program:
 
     @property
     def kernels(self) -> list[Kernel]:
-        """What a call with the latest input shapes launches."""
+        """What a call with the latest input shapes runs."""
         return list(self._latest.kernels)
 
     @property
     def launches(self) -> int:
-        """How often a call turns to the driver. Relays make that fewer than its kernels."""
+        """Of a call with the latest input shapes. A relay runs many kernels in one."""
         return self._latest.launches
 
     @property
@@ -133,7 +133,7 @@ def compile(
     `implementation` names one to use for every call whose primitive has it, in place of the fastest that accepts.
     `progress(done, total)` is called as the kernels of each recording are built.
     `share` is a program with which to share constants, packed weights and the memory of intermediates.
-    With `rewrite=False`, or with an `implementation`, each call keeps its own kernels.
+    With `rewrite=False`, or with an `implementation`, each call keeps its own kernels and launches.
     `tune` times each call's candidates for up to a minute, or so many seconds, and remembers the fastest.
     """
     if not callable(fn):

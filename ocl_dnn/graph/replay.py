@@ -11,7 +11,7 @@ from ..core.desc import MAX_LANES
 from ..core.errors import InvalidArgument
 from ..runtime.command import Command
 from ..runtime.engine import Engine
-from ..runtime.launch import Launch, Queueable, commands_of, enqueue
+from ..runtime.launch import Launch, Queueable, Repetition, commands_of, enqueue
 from ..runtime.memory import Storage, View
 from ..runtime.stopwatch import Stopwatch
 from .constants import Constants
@@ -72,7 +72,7 @@ class Replay:
                 self._bind(launch, job.operands)
         self._separate = [command for job in jobs for command in commands_of(job.launches)]
         self._commands = relayed(engine, self._separate, dict(self._steps(jobs)), self._bind_buffer)
-        self.launches = len(self._commands)
+        self.launches = sum(len(item) if isinstance(item, Repetition) else 1 for item in self._commands)
         self._launched = [launch.command for job in jobs for launch in job.launches]
         self._reports = [job.executable.report for job in jobs]
         self.kernels = [

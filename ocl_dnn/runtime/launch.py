@@ -83,6 +83,9 @@ class Repetition:
     def __init__(self, launches: Sequence[Launch], turns: int) -> None:
         self._launches, self._turns = launches, turns
 
+    def __len__(self) -> int:
+        return len(self._launches) * self._turns
+
     def enqueue(self) -> None:
         for command in self.unrolled():
             command.enqueue()
