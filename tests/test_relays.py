@@ -114,6 +114,12 @@ def test_kernels_run_one_by_one_if_the_driver_refuses(relaying, monkeypatch, cap
     assert_right(program, 100)
 
 
+def test_a_norm_that_fetches_its_scale_and_shift_early(relaying):
+    x, scale, shift = random((5, 300), np.float16), random((300,)), random((300,), np.float16)
+    with relaying.pretending(in_relay=True):
+        assert_close(dnn.layer_norm(x, scale, shift), dnn.reference.layer_norm(x, scale, shift))
+
+
 @needs_hopper
 @pytest.mark.parametrize("tile", wgmma_leg.TILES, ids=str)
 @pytest.mark.parametrize("dtype", [np.float16, np.int8])

@@ -10,12 +10,19 @@ from ..core.desc import NumberDesc
 from ..core.eltwise import C_FUNCTIONS, CLIPS
 from . import conversions
 from .access import Access
+from .space import Space
 from .syntax import c_type, literal
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _COMPARISONS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<", "eq": "==", "ne": "!="}
 _SATURATING = {"add": "add_sat({}, {})", "sub": "sub_sat({}, {})", "mul": "mad_sat({}, {}, ({vector})0)"}
+_FETCHED = 3
 _EARLY_LOADS = 4  # large operands fetched ahead of all arithmetic, so that their latencies overlap
+
+
+def worth_fetching(chain: Chain, space: Space) -> list[str]:
+    """The operands that a kernel with little to do can load long before its epilogue, and pass as `given`."""
+    return [name for name in chain.operands if name in space.tensors][:_FETCHED]
 
 
 class Epilogue:
@@ -25,7 +32,7 @@ class Epilogue:
     """
 
     def __init__(self, access: Access, chain: Chain, given: Sequence[str] = ()) -> None:
-        self._access, self._chain, self._given = access, chain, given
+        self._access, self._chain, self.given = access, chain, given
         self._kernel, self._width = access.kernel, access.width
         steps = list(chain.steps())
         # The first stage's type, so that a byte bound for float arithmetic takes no detour through int.
@@ -75,7 +82,7 @@ class Epilogue:
     def _operand(self, name: str, desc: object, dtype: np.dtype) -> str:
         if isinstance(desc, NumberDesc):
             return f"({c_type(dtype, self._width)})({self._kernel.number(name, dtype)})"
-        if name in self._given:
+        if name in self.given:
             stored = self._kernel.space.tensors[name].dtype
             return conversions.widened(self._kernel, f"({name}_bits)", stored, dtype, self._width)
         return self._access.load(name, "at", dtype)

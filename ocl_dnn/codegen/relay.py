@@ -29,7 +29,6 @@ class Heading(NamedTuple):
     end: int
     due: int  # the tickets that must be done before it reads or writes
     code: int  # its place among the relay's distinct legs
-    awaits_inputs: int
     tiles: int
     abreast: int  # tiles to a ticket
     record: int  # its byte in the table
@@ -48,6 +47,7 @@ def relay_source(legs: Sequence[Leg], buffers: int, device: Abilities) -> str:
         legs=legs,
         heading=Heading._fields,
         items=limits.items,
+        legs_wait=limits.has_barriers,
         buffers=buffers,
         progress_words=PROGRESS_WORDS,
         table_bytes=limits.table_bytes,

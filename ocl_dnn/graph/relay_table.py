@@ -14,7 +14,7 @@ from ..runtime.engine import Engine
 from ..runtime.launch import packer
 from ..runtime.memory import Storage, View
 
-_HEADING = struct.Struct(f"={len(Heading._fields)}I")
+_HEADING = struct.Struct(f"={len(Heading._fields)}I4x")  # heading_t, which is aligned to 16 bytes like the records
 _SLOT = struct.Struct("=II")  # slot_t
 
 
@@ -58,7 +58,7 @@ class Table:
             tiles = step.plan.groups
             abreast = min(step.leg.most_abreast(self._device.relay), -(-tiles // self._units_for(place)))
             end, code = first + -(-tiles // abreast), self._legs.index(step.leg)
-            headings.append(Heading(first, end, due, code, step.leg.awaits_inputs, tiles, abreast, record))
+            headings.append(Heading(first, end, due, code, tiles, abreast, record))
             first, record = end, record + step.record_bytes
         return headings
 

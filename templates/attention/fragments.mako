@@ -12,6 +12,7 @@
 <%
     # A positive scale keeps the order of the scores and their -inf, so it can wait for the exponent's multiply-add.
     scales_late = problem.scale > 1e-30 and (not problem.mask or problem.mask.dtype == BOOL)
+    fetches_masks = sharers > 1 and bool(problem.mask)
 %>\
 ${skeleton.head(4)}
 ${skeleton.tiles()}
@@ -30,7 +31,7 @@ INLINE uint steps_of(const args_t *a, point_t corner) {
 #define ROW_OF(i) ((i) / 2 % 2)
 #define PLACE_OF(i) ((i) / 4 * 8 + (i) % 2)
 
-typedef struct { point_t at; float peak, total, kept; } row_t;
+typedef struct { point_t at; float peak, total, kept;${" float2 masks[SCORES / 4];" * fetches_masks} } row_t;
 
 INLINE row_t new_row(const args_t *a, point_t corner, uint warp, int r) {
     const row_t row = {at_row(a, corner, 16 * warp + get_local_id(0) % 32 / 4 + 8 * r), NO_PEAK, 0, 0};
@@ -61,9 +62,17 @@ INLINE float2 load_mask(const args_t *a, point_t at, index_t key, bool is_inside
   % endif
 }
 
+  % if fetches_masks:
+// With so few scores, a warp has the registers to load their mask while the keys arrive.
+INLINE void fetch_masks(const args_t *a, row_t *rows, index_t first) {
+    const index_t key = first + (int)(get_local_id(0) % 4 * 2);
+    UNROLLED(pair, SCORES / 2) rows[pair % 2].masks[pair / 2] = load_mask(a, rows[pair % 2].at, key + PLACE_OF(2 * pair), false);
+}
+
+  % endif
 INLINE void apply_mask(const args_t *a, float *scores, const row_t *rows, index_t key, bool is_inside) {
     UNROLLED(pair, SCORES / 2) {
-        const float2 mask = load_mask(a, rows[pair % 2].at, key + PLACE_OF(2 * pair), is_inside);
+        const float2 mask = ${"rows[pair % 2].masks[pair / 2]" if fetches_masks else "load_mask(a, rows[pair % 2].at, key + PLACE_OF(2 * pair), is_inside)"};
         UNROLLED(i, 2) scores[2 * pair + i] = MASKED(scores[2 * pair + i]${"" if scales_late else " * SCALE"}, i ? mask.s1 : mask.s0);
     }
 }

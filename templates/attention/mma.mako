@@ -23,9 +23,14 @@ INLINE void start_${name}(const args_t *a, point_t at, index_t first, copies_t *
         const int key = chunk / ${chunks}, place = chunk % ${chunks} * 8;
         at.KEY = first + key;
         at.${DIM_NAMES[along]} = place;
-        const uint bytes = at.KEY < KEYS ? 2 * clamp(${kernel.extent(along)} - place, (index_t)0, (index_t)8) : 0;
-        if (TILE_KEYS * ${chunks} % GROUP_SIZE == 0 || key < TILE_KEYS)
-            copy_async(copies, scratch, ${start} + key * ${name.upper()}_PITCH + 2 * place, ${kernel.buffer(name)} + ${offset_macro(kernel, name)}(a, at), bytes);
+        if (TILE_KEYS * ${chunks} % GROUP_SIZE && key >= TILE_KEYS) break;
+        const uint to = ${start} + key * ${name.upper()}_PITCH + 2 * place;
+        global const void *from = ${kernel.buffer(name)} + ${offset_macro(kernel, name)}(a, at);
+  % if kernel.space.extents[along] == 8 * chunks:
+        copy_async_if(copies, scratch, to, from, at.KEY < KEYS);
+  % else:
+        copy_async(copies, scratch, to, from, at.KEY < KEYS ? 2 * clamp(${kernel.extent(along)} - place, (index_t)0, (index_t)8) : 0);
+  % endif
     }
     commit_copies(copies);
 }
@@ -33,7 +38,11 @@ INLINE void start_${name}(const args_t *a, point_t at, index_t first, copies_t *
 % endfor
 INLINE uint load_q_pair(const args_t *a, point_t at, int depth) {
     at.DEPTH = depth + get_local_id(0) % 4 * 2;
+% if kernel.space.extents[DEPTH] == depth:
+    return *(global const uint *)(${kernel.buffer("q")} + ${offset_macro(kernel, "q")}(a, at));
+% else:
     return as_uint(${Access(kernel, DEPTH, 2, frozenset({DEPTH}), zero_outside=True).load_bits("q", "at")});
+% endif
 }
 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
@@ -61,6 +70,9 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         const index_t first = corner.KEY + (index_t)step * TILE_KEYS;
         float scores[SCORES];
         uint weights[SCORES / 2];
+% if sharers > 1 and problem.mask:
+        fetch_masks(a, rows, first + (int)own_keys);
+% endif
         AWAIT_COPIES(&copies, scratch, 0);
         barrier(CLK_LOCAL_MEM_FENCE);
         ${"if (step) " * (sharers > 1)}start_v(a, corner, first, &copies, scratch);

@@ -118,6 +118,10 @@ typedef struct {
 INLINE void run(local const uchar *entry, global uchar *local const *buffers, baton_t baton, uint id, uint tile, local uchar *scratch) {
     local const record_t *record = (local const record_t *)entry;
 ${gathered(address, value)}\
+  % if kernel.device.relay.has_barriers and not awaits_inputs:
+    if (id == 0) await_baton(baton);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  % endif
     body(&a, tile, (local scratch_t *)scratch);
 }
 % else:

@@ -15,7 +15,7 @@ ${code}
 ${paragraph}
 % endfor
 
-typedef struct { uint ${", ".join(heading)}; } heading_t;
+typedef struct __attribute__((aligned(16))) { uint ${", ".join(heading)}; } heading_t;
 
 kernel __attribute__((reqd_work_group_size(${items}, 1, 1)))
 void relay(
@@ -49,8 +49,10 @@ void relay(
         const baton_t baton = {done, leg->due};
         const uint first_tile = (ticket - leg->first) * leg->abreast, end_tile = min(first_tile + leg->abreast, leg->tiles);
         local const uchar *record = (local const uchar *)table + leg->record;
-        if (id == 0 && !leg->awaits_inputs) await_baton(baton);
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+% if not legs_wait:
+        if (id == 0) await_baton(baton);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+% endif
         switch (leg->code) {
 % for number, leg in enumerate(legs):
         case ${number}:

@@ -2,7 +2,7 @@
 ## A tile's corner is a point whose DEPTH is the number of its split.
 <%!
     from ocl_dnn.codegen.access import Access
-    from ocl_dnn.codegen.chain import Epilogue
+    from ocl_dnn.codegen.chain import Epilogue, worth_fetching
     from ocl_dnn.codegen.walk import locator
 %>
 <%namespace file="matrix.mako" import="zero_point"/>
@@ -58,7 +58,7 @@ INLINE index_t first_depth(const args_t *a, point_t corner) { return ${"corner.D
 <%
     access, sums = Access(kernel, gemm.row if down else gemm.column, width, streams=down), gemm.sum_type(width)
     value = c.c_type(gemm.accumulator, width)
-    given = [name for name in gemm.chain.operands if name in kernel.space.tensors][: 3 * fetches * (grid.splits == 1)]
+    given = worth_fetching(gemm.chain, kernel.space) if fetches and grid.splits == 1 else []
     parameters = f"const args_t *a, point_t at, sums_t sums{', fetched_t fetched' * fetches}"
 %>\
 typedef ${sums} sums_t;

@@ -5,6 +5,11 @@ ${summary_type()}
 INLINE void visit(const args_t *a, index_t first, int count, index_t member, local scratch_t *scratch) {
     const point_t row = ${row_at("first")};
 ${load_step("member")}\
+% for name in epilogue.given if epilogue else ():
+  % for n in range(teams.depth):
+    const ${c.c_type(kernel.space.tensors[name].dtype, stores.width)} ${name}_at${n} = ${stores.load_bits(name, f"at{n}")};
+  % endfor
+% endfor
 ${summarise(True, across_lanes=teams.lanes_in_row, across_team=True)}\
     if (!count) return;
 ${write_elements() if task.writes == "elements" else write_row()}\

@@ -36,7 +36,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
 <%def name="write_elements()">\
 % for n in range(teams.depth):
     const reals y${n} = ${task.statistic.result}(s, ${row_length(task.dtype)}, x${n});
-    ${epilogue.apply(f"at{n}", f"y{n}", f"result{n}")};
+    ${epilogue.apply(f"at{n}", f"y{n}", f"result{n}", [f"{name}_at{n}" for name in epilogue.given])};
 % endfor
 % for n in range(teams.depth):
     ${f"if (is_real{n}) " * (n >= sure_depth)}${epilogue.store(f"at{n}", f"result{n}")};

@@ -52,5 +52,5 @@ def _grid(problem: Attention, device: Abilities, warps: int) -> tuple[Grid, int]
     shared = Grid(problem, _WARP_ROWS, keys * (2 if max(depth, columns) <= 64 else 1), columns)
     if keys < _MIN_WARP_KEYS * warps or (shared_rows(problem) > _WARP_ROWS and shared.tiles > device.compute_units):
         return Grid(problem, warps * _WARP_ROWS, keys, columns), 1
-    doubles = shared.keys >= 2 * warps * _MIN_WARP_KEYS and device.has_spare(2 * warps * WARP * shared.tiles)
-    return shared, warps * (1 + doubles)
+    most = min(shared.keys // _MIN_WARP_KEYS, device.max_group_size // WARP)
+    return shared, 2 * warps if 2 * warps <= most and device.has_spare(2 * warps * WARP * shared.tiles) else warps

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...codegen.access import Access
-from ...codegen.chain import Epilogue
+from ...codegen.chain import Epilogue, worth_fetching
 from ...codegen.fold import Fold
 from ...codegen.kernel import Kernel
 from ...codegen.syntax import c_type, literal
@@ -14,6 +14,7 @@ from .task import Task
 from .teams import Teams, holding, looping, merging
 
 # Work-groups per compute unit: fewer are a reason to cut the rows, and cutting aims at the second number.
+_MAX_FETCHING_DEPTH = 4  # vectors, for each of which a work-item holds the chain's operands
 _GPU_GROUPS, _CPU_GROUPS = (2, 16), (2, 4)
 # Steps of a running sum, whose rounding errors add up. A normalisation takes more before it gives up its cached row.
 _MAX_STEPS, _MAX_CACHED_STEPS = 256, 1024
@@ -87,6 +88,8 @@ def _render(task: Task, teams: Teams, template: str, title: str = "", parts: int
     scratch = (c_type(widest, shared_width), teams.group_size) if teams.size > 1 else None
     if scratch and widest.itemsize * shared_width * teams.group_size > teams.device.local_memory:
         raise Unsupported("a team needs more local memory than the device has")
+    fetches = teams.device.in_relay and template == "registers" and task.writes == "elements"
+    given = worth_fetching(task.chain, teams.space) if fetches and teams.depth <= _MAX_FETCHING_DEPTH else []
     return kernel.plan(
         f"reduction/{template}.mako",
         teams.groups(parts or 1),
@@ -100,5 +103,5 @@ def _render(task: Task, teams: Teams, template: str, title: str = "", parts: int
         access=access,
         stores=stores,
         written_axes=[axis for axis in teams.row_axes if teams.space.placements[target][axis.dim]],
-        epilogue=Epilogue(stores, task.chain) if target == "dst" else None,
+        epilogue=Epilogue(stores, task.chain, given) if target == "dst" else None,
     )
