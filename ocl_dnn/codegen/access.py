@@ -84,7 +84,7 @@ class Access:
         digit = next(iter(space.placements[name][self.along]), None)
         if not (digit and self.kernel.device.is_cpu and self.on_grid and not digit.fixed and not space.padded_dims):
             return None
-        return digit if (digit.size or 0) > self.width > self.piece(name).width else None
+        return digit if digit.stride == 1 and (digit.size or 0) > self.width > self.piece(name).width else None
 
     def lane(self) -> "Access":
         """The access to any one lane of a vector."""

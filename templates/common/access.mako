@@ -12,11 +12,7 @@ INLINE ${vector} ${name}(const args_t *a, point_t at) {
 % elif digit := access.varying_run(tensor):
     if (${is_in_one_run(access, tensor, digit)}) {
         ${access.prefetch(tensor)}const index_t offset = ${offset_macro(kernel, tensor)}(a, at);
-  % if digit.stride == 1:
         return ${access.mover("load", tensor, ragged=False)}(${kernel.buffer(tensor)}, offset, ${width});
-  % else:
-        return (${vector})(${", ".join(capture(in_run, tensor, digit, lane) for lane in range(width))});
-  % endif
     }
     ${c.c_type(dtype)} lanes[${width}];
     ${each_point(access)} lanes[lane] = ${access.lane().load_bits(tensor, "at")};
@@ -40,13 +36,7 @@ INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits)
 % if digit := access.varying_run(tensor):
     if (${is_in_one_run(access, tensor, digit)}) {
         ${access.prefetch(tensor)}const index_t offset = ${offset_macro(kernel, tensor)}(a, at);
-  % if digit.stride == 1:
         ${access.mover("store", tensor, ragged=False)}(${kernel.buffer(tensor, written=True)}, offset, bits, ${width});
-  % else:
-    % for lane in range(width):
-        ${in_run(tensor, digit, lane)} = bits.s${f"{lane:x}"};
-    % endfor
-  % endif
         return;
     }
     ${each_point(access)} ${access.lane().store_bits(tensor, "at", f"(({c.c_type(dtype)} *)&bits)[lane]")};
@@ -72,10 +62,6 @@ INLINE void ${name}(const args_t *a, point_t at, ${c.c_type(dtype, width)} bits)
 <%def name="is_in_one_run(access, tensor, digit)">\
 <% place, size = f"at.i{access.along}", kernel.size(f"run_of_{tensor}", digit.size) %>\
 (${access.count(tensor)[0]}) == ${access.width} && ${place} + ${access.width} <= ((index_t)${kernel.quotient(place, f"run_of_{tensor}", digit.size)} + 1) * ${size}\
-</%def>
-
-<%def name="in_run(tensor, digit, lane)">\
-${kernel.buffer(tensor)}[offset + ${lane} * ${kernel.size(f"step_of_{tensor}", digit.stride)}]\
 </%def>
 
 <%def name="each_point(access)">\

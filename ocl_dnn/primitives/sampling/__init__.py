@@ -17,7 +17,6 @@ from .sampler import Sampler
 
 _MAX_UNROLLED_TAPS = 32
 _MAX_TILE_TAPS = 9  # of a window that leaves registers for several rows of results
-_SHORT_RESAMPLED_ROW = 8  # vectors
 
 
 def whole(problem: Pool, device: Abilities) -> Plan:
@@ -67,7 +66,6 @@ def resample(problem: Resample, device: Abilities) -> Plan:
         lane_by_lane=sampler.lanes_are_mapped and not runs,
         runs=runs,
         cost=2 ** len(resized),
-        short_row=_SHORT_RESAMPLED_ROW if sampler.lanes_are_mapped else 1,
         reach=max((2 * old * new for old, new in resized.values()), default=0),
     )
 
@@ -98,7 +96,8 @@ def gather(problem: Gather, device: Abilities) -> Plan:
     if device.is_cpu and not problem.chain.stages and axis + 1 < len(problem.src.shape):
         operands |= _as_words(operands["src"], operands["dst"])
     sampler = Sampler(operands, [0], device)
-    return sampler.plan("gather", problem.chain, lane_by_lane=bool(sampler.space.placements["indices"][sampler.along]))
+    lane_by_lane = bool(sampler.space.placements["indices"][sampler.along])
+    return sampler.plan("gather", problem.chain, lane_by_lane=lane_by_lane, jumps=True)
 
 
 def _as_words(src: TensorDesc, dst: TensorDesc) -> dict[str, TensorDesc]:

@@ -68,10 +68,10 @@ class Sampler:
         if self.lanes_are_mapped and not (self.has_runs and slides[self.along].stride <= _MAX_RUN_STRIDE):
             self.width = 1
 
-    def _axes(self, tile: Mapping[int, int], short_row: int) -> tuple[Axis, ...]:
-        """A CPU goes down rows of so few vectors, so that what follows from the lanes' places is worked out once."""
+    def _axes(self, tile: Mapping[int, int]) -> tuple[Axis, ...]:
+        """A CPU goes down rows of one vector, so that what follows from the lanes' places is worked out once."""
         first, *others = memory_axes(self.space, tile)
-        if self.device.is_cpu and first.count <= short_row:
+        if self.device.is_cpu and first.count == 1:
             return (*others[:1], first, *others[1:])
         return first, *others
 
@@ -85,13 +85,13 @@ class Sampler:
         across: int | None = None,
         lane_by_lane: bool = False,
         reach: int = 0,
-        short_row: int = 1,
         cost: int = 1,
+        jumps: bool = False,
         **context: Any,
     ) -> Plan:
         """The template defines `sample(a, at)`, which gives a vector or else one lane, as `dtype` or else as stored.
 
-        `cost` is that of an element, in those of a copy.
+        `cost` is that of an element, in those of a copy. With `jumps`, neighbouring tiles read far apart.
         """
         space, device, src = self.space, self.device, self.space.tensors["src"]
         across = self.across if across is None else across
@@ -104,11 +104,11 @@ class Sampler:
             rows = 1 if is_few else min(rows, max_rows or rows)
             rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
             rows = tile[across] = lanes.fitted(space, "dst", across, rows)
-        walk = Walk(self._axes(tile, short_row), math.prod(tile.values()) * cost, device)
+        walk = Walk(self._axes(tile), math.prod(tile.values()) * cost, device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
         access = Access(kernel, self.along, self.width, walk.overshoots(space, tile))
-        if device.is_cpu and rows > 1 and not self.lanes_are_mapped:  # an order that its own prefetcher misreads
+        if device.is_cpu and rows > 1 and not (self.lanes_are_mapped or jumps):  # its prefetcher misreads this order
             access = replace(access, streams=True, ahead=_CPU_AHEAD)
         source = replace(access, mapped=frozenset(self.extents))
         if lane_by_lane:
