@@ -77,6 +77,13 @@ def test_a_long_stretch_takes_several(relaying):
     assert_right(program, 100, rounds=110)
 
 
+def test_many_kinds_of_leg_take_several_sources(relaying, monkeypatch):
+    monkeypatch.setattr(relays, "_MAX_DISTINCT_LEGS", 2)
+    program = compiled(100)
+    assert program.launches == 8
+    assert_right(program, 100)
+
+
 def test_work_groups_need_not_run_at_once(relaying):
     with relaying.pretending(compute_units=8 * relaying.abilities.compute_units) as crowded:
         program = compiled(rows := rows_for_all_units(crowded))

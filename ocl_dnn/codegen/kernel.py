@@ -148,7 +148,9 @@ class Kernel:
             return False
         if self.group_size % 32 or ("barrier" in words and not limits.has_barriers):
             return False
-        return 0 < groups <= _MAX_WAVES * self.device.compute_units * leg.most_abreast(limits)
+        # Work-groups with barriers need company on their compute unit, of which a relay has less than a launch.
+        waves = 1 if "barrier" in words and not leg.awaits_inputs else _MAX_WAVES
+        return 0 < groups <= waves * self.device.compute_units * leg.most_abreast(limits)
 
     def _arguments(self) -> tuple[Argument, ...]:
         """Wide ones first, so that none needs padding. Sizes that the device has no room for become literals."""

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyopencl as cl
 from ..codegen.relay import PROGRESS_WORDS, relay_source
 from ..core.abilities import Abilities
 from ..core.errors import DeviceError
+from ..core.plan import Leg
 from ..primitives.choice import PlanMemory
 from ..runtime.command import Command
 from ..runtime.engine import Engine
@@ -25,6 +26,7 @@ from .relay_table import Step, Table, storages
 log = logging.getLogger("ocl_dnn.compiler")
 
 MIN_LEGS = 8  # calls; fewer do not earn back the relay's build
+_MAX_DISTINCT_LEGS = 24  # in one source, whose build time grows faster than their number
 _MAX_BUFFERS, _BUFFER_STEP = 256, 32  # each is a parameter, and relays share a binary only with as many
 
 Binder = Callable[[Callable[[int, Any], None], int, Storage], None]  # of a kernel's setter, a parameter and its memory
@@ -64,36 +66,55 @@ def as_legs(
 
 def relayed(engine: Engine, commands: Sequence[Queueable], steps: Mapping[Any, Step], bind: Binder) -> list[Queueable]:
     """The commands, with a relay in the place of each stretch of those that have a step."""
-    found = _stretches(engine.abilities, [steps.get(command) for command in commands]) if steps else ()
-    stretches, commands = {start: stretch for start, stretch in found if stretch}, list(commands)
-    if not stretches:
-        return commands
-    # One source for all of them, which other shapes are likely to share.
-    legs = sorted({step.leg for stretch in stretches.values() for step in stretch})
-    most = max(len(storages(stretch)) for stretch in stretches.values())
-    room = most + -most % _BUFFER_STEP
-    try:
-        program = engine.compiler.program("relay", relay_source(legs, room, engine.abilities))
-    except DeviceError as error:
-        log.warning("the driver refused a relay, so each kernel has its own launch: %s", error)
-        return commands
-    for start, stretch in reversed(stretches.items()):
-        table = Table(stretch, legs, engine.abilities)
-        commands[start : start + len(stretch)] = [Relay(engine, program, table, room, bind)]
-    return commands
+    if not steps:
+        return list(commands)
+    device, relays = engine.abilities, {}
+    for stretches in _by_source(_stretches(device, [steps.get(command) for command in commands])):
+        legs = sorted({step.leg for stretch in stretches.values() for step in stretch})
+        most = max(len(storages(stretch)) for stretch in stretches.values())
+        room = most + -most % _BUFFER_STEP
+        try:
+            program = engine.compiler.program("relay", relay_source(legs, room, device))
+        except DeviceError as error:
+            log.warning("the driver refused a relay, so each of its kernels has its own launch: %s", error)
+            continue
+        for places, stretch in stretches.items():
+            relays[places] = Relay(engine, program, Table(stretch, legs, device), room, bind)
+    result = list(commands)
+    for places, relay in reversed(relays.items()):
+        result[places.start : places.stop] = [relay]
+    return result
 
 
-def _stretches(device: Abilities, steps: Sequence[Step | None]) -> Iterator[tuple[int, list[Step]]]:
-    """Runs of steps by their first place, each as long as a relay has room for."""
+def _stretches(device: Abilities, steps: Sequence[Step | None]) -> Iterator[tuple[range, list[Step]]]:
+    """Runs of steps with their places, each as long as a relay has room for."""
     assert device.relay
     most_buffers = min(_MAX_BUFFERS, device.max_argument_bytes // 8 - _BUFFER_STEP)
-    stretch, buffers, table_bytes = list[Step](), set[Storage](), 0
+    stretch, buffers, legs, table_bytes = list[Step](), set[Storage](), set[Leg](), 0
     for place, step in enumerate([*steps, None]):
         own = set(storages([step] if step else []))
-        if not step or len(buffers | own) > most_buffers or table_bytes + step.table_bytes > device.relay.table_bytes:
-            yield place - len(stretch), stretch
-            stretch, buffers, table_bytes = [], set(), 0
+        if stretch and not (
+            step
+            and len(buffers | own) <= most_buffers
+            and len(legs | {step.leg}) <= _MAX_DISTINCT_LEGS
+            and table_bytes + step.table_bytes <= device.relay.table_bytes
+        ):
+            yield range(place - len(stretch), place), stretch
+            stretch, buffers, legs, table_bytes = [], set(), set(), 0
         if step:
             stretch.append(step)
             buffers |= own
+            legs.add(step.leg)
             table_bytes += step.table_bytes
+
+
+def _by_source(stretches: Iterable[tuple[range, list[Step]]]) -> list[dict[range, list[Step]]]:
+    """Neighbours share a source as long as it has room for their legs."""
+    groups, legs = list[dict[range, list[Step]]](), set[Leg]()
+    for places, stretch in stretches:
+        legs |= (own := {step.leg for step in stretch})
+        if not groups or len(legs) > _MAX_DISTINCT_LEGS:
+            groups.append({})
+            legs = own
+        groups[-1][places] = stretch
+    return groups
