@@ -1,12 +1,13 @@
 """What a planner may know about a device."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 GUESSES = 6  # how many of a planner's candidates are ever tried
+_MAX_LEG_VALUES = 112  # of a relay's 168 registers
 HOPPER_LOCAL_BYTES = 226 << 10  # what PTX can declare there
 
 
@@ -40,6 +41,10 @@ class Abilities:
     def pick(self, ranked: Iterable[T]) -> T:
         """The candidate that `guess` names, or the last."""
         return list(ranked)[: self.guess + 1][-1]
+
+    def holding(self, values: int) -> "Abilities":
+        """For a kernel whose work-items hold so many sums and factors. With too many for a relay, it is no leg."""
+        return replace(self, in_relay=False) if values > _MAX_LEG_VALUES else self
 
     def has_spare(self, items: int) -> bool:
         """Whether a relay would run so many work-items at once. Each had then better do as little as it can."""

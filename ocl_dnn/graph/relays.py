@@ -25,7 +25,8 @@ from .relay_table import Step, Table, storages
 
 log = logging.getLogger("ocl_dnn.compiler")
 
-MIN_LEGS = 8  # calls; fewer do not earn back the relay's build
+MIN_LEGS, _MIN_SHARE = 8, 0.25  # of a program's calls; fewer do not earn back the relay's build
+_MIN_STRETCH = 4  # calls
 _MAX_DISTINCT_LEGS = 24  # in one source, whose build time grows faster than their number
 _MAX_BUFFERS, _BUFFER_STEP = 256, 32  # each is a parameter, and relays share a binary only with as many
 
@@ -61,7 +62,8 @@ def as_legs(
     plans = {node: request.first_plan(None, memory).parted(constants[node])[1] for node, request in requests.items()}
     runs = itertools.groupby(calls, lambda node: all(kernel.leg for kernel in plans[node].kernels))
     stretches = (list(nodes) for are_legs, nodes in runs if are_legs)
-    return {node: requests[node] for stretch in stretches if len(stretch) >= MIN_LEGS for node in stretch}
+    legs = {node: requests[node] for stretch in stretches if len(stretch) >= _MIN_STRETCH for node in stretch}
+    return legs if len(legs) >= max(MIN_LEGS, _MIN_SHARE * len(calls)) else {}
 
 
 def relayed(engine: Engine, commands: Sequence[Queueable], steps: Mapping[Any, Step], bind: Binder) -> list[Queueable]:

@@ -32,7 +32,7 @@ def plan(problem: Attention, device: Abilities) -> Plan:
         raise Unsupported("the local memory is too small")
     attending = launch(
         grid.filling(_GROUPS_PER_UNIT * device.compute_units, _MIN_SHARE),
-        device,
+        device.holding((columns + grid.keys // sharers) // 2 + depth // 4),
         "mma",
         warps * WARP,
         files=["tensor_cores.cl"],

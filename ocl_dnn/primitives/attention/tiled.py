@@ -61,6 +61,7 @@ def plan(problem: Attention, device: Abilities) -> Plan:
             grid = Grid(problem, tile.rows, tile.keys, tile.keys * tile.vectors)
             grid = grid.filling(device.compute_units * _ITEMS_PER_UNIT // max(tile.items, 32), _MIN_SHARE)
             scratch = "double" if real.itemsize == 8 else "float", tile.local_vectors * LANES
+            device = device.holding(2 * tile.item_rows * LANES * (1 + tile.vectors))
             return launch(grid, device, "tiled", tile.items, scratch=scratch, tile=tile)
     raise Unsupported("the local memory is too small")
 

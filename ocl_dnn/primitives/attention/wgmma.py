@@ -8,7 +8,7 @@ from ...core.desc import dense_desc
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from ...core.problems.attention import Attention
-from . import tensor_cores
+from . import mma, tensor_cores
 from .grid import Grid, launch, shared_rows
 
 PANEL = 64  # elements in a row of the copy engine's boxes
@@ -60,7 +60,8 @@ def plan(problem: Attention, device: Abilities) -> Plan:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
     preparation, problem, names = tensor_cores.prepared(problem, device)
     tile, grid = device.pick(sorted(_choices(problem, device), key=lambda choice: _time(device, *choice)))
-    if device.in_relay and grid.tiles <= device.compute_units and problem.k.shape[2] <= _MAX_KEYS_OF_A_LEG:
+    is_small = grid.tiles <= device.compute_units and problem.k.shape[2] <= _MAX_KEYS_OF_A_LEG
+    if is_small and device.in_relay and all(kernel.leg for kernel in mma.plan(problem, device).kernels):
         raise Unsupported("it is so small that a leg of a relay is done sooner")
     groups, files = min(grid.tiles, device.compute_units), ["tensor_cores.cl", "hopper.cl"]
     maps = dense_desc((3 * groups * _TENSOR_MAP_BYTES,), dtypes.U8)

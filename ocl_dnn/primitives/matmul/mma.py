@@ -55,6 +55,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     )
     tile = device.pick(dict.fromkeys([next(worthwhile, fitting[-1]), *fitting]))
     grid = grids[tile].filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
+    device = device.holding(2 * tile.warp_rows)
     scratch = "uchar", tile.local_bytes(device)
     return preparation + launch(
         gemm, device, "mma", grid, tile.items, files=["tensor_cores.cl"], scratch=scratch, tile=tile

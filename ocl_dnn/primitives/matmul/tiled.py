@@ -70,6 +70,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not choices:
         raise Unsupported("the local memory is too small")
     tile, grid = device.pick(choices)
+    device = device.holding(2 * tile.item_rows * tile.item_columns)
     return launch(gemm, device, "tiled", grid, tile.items, scratch=(gemm.sum_type(), 2 * tile.slice_size), tile=tile)
 
 
