@@ -37,7 +37,10 @@ def run_model(path: Path, words: Sequence[str], engine: Engine, precision: str |
         ("from NumPy:", lambda: session.run(None, feeds)),
         ("on device: ", lambda: session.run_on_device(None, resident)),
     ):
-        print(f"{label} {1e3 * seconds_per_call(call, engine.finish):.3f} ms")
+        first = session.programs
+        seconds = seconds_per_call(call, engine.finish)
+        caveat = "" if session.programs == first else ", which may include compiling: its shapes vary from run to run"
+        print(f"{label} {1e3 * seconds:.3f} ms{caveat}")
     if profile:
         print(session.profile(resident))
 
