@@ -127,7 +127,7 @@ def _lrn(job: Job, first: torch.Tensor, operand):
     def forward(x: torch.Tensor) -> torch.Tensor:
         if window.dims == (1,):
             # PyTorch's CPU pooling has no float16.
-            wide = x.float() if x.device.type == "cpu" else x
+            wide = x.float() if x.device.type == "cpu" and x.element_size() == 2 else x
             return functional.local_response_norm(wide, window.size, window.alpha, window.beta, window.k)
         mean = functional.avg_pool2d(x * x, window.size, 1, window.before)
         return x * mean.mul(window.alpha).add(window.k).pow(-window.beta)
