@@ -66,3 +66,9 @@ def test_a_convolutions_patches(tmp_path, implementation, dtype, channels, layou
     problem = conv_problems.conv(Call((x, w, None, None, None, None)), 1, 1, 1, 1, "strict")
     kernel = conv.IMPLEMENTATIONS[implementation](problem, HOPPER if implementation == "wgmma" else AMPERE).kernels[-1]
     assert "cp.async.c" in assemble(kernel, "sm_90a" if implementation == "wgmma" else "sm_80", tmp_path)
+
+
+@pytest.mark.parametrize(("size", "copies"), [(4096, 0), (4104, 2)])
+def test_rows_that_straddle_cache_lines_are_copied_for_a_large_product(size, copies):
+    plan = matmul.IMPLEMENTATIONS["wgmma"](product(4096, np.float16, "ba", size), HOPPER)
+    assert len(plan.packings()) - ("tensor_maps" in plan.packings().values()) == copies

@@ -14,8 +14,6 @@ _COST = 16  # of an element, in those of a copy
 def hashes(problem: RandomNormal, device: Abilities) -> Plan:
     """`counter` is never read: an offset into it is an element's row-major place."""
     sampler = Sampler({**problem.operands, "counter": dense_desc(problem.dst.shape, dtypes.U8)}, [], device)
-    if not device.is_cpu:
-        sampler.width = 1
     return sampler.plan("normal", problem.chain, dtype=problem.chain.real, max_rows=1, cost=_COST)
 
 

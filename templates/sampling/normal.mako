@@ -17,20 +17,15 @@ INLINE ${real} sample(const args_t *a, point_t at) {
 <% place, beside = offset_macro(kernel, "counter"), kernel.point(**{f"i{access.along}": 1}) %>\
     const ${words} draws = ${place}(a, at) + 1${f" + as_{words}({c.lane_numbers(8, width)}) * ({place}(a, {beside}) - {place}(a, at))" if width > 1 else ""};
     const ${words} bits = mixed(mixed(${source.narrower(1).load("src", "at", S64)}) + draws * 0x9E3779B97F4A7C15UL);
-% if width == 1:
-    const ${real} radius = sqrt(-2 * log((${real})((uint)(bits >> 40) + 1) * 0x1p-24f));
-    return radius * cospi((${real})(uint)(bits & 0xFFFFFF) * 0x1p-23f);
-% else:
 <% kernel.real = dtype, width %>\
-    const reals radius = sqrt(-2 * log_real(convert_${real}(convert_int${width}(bits >> 40) + 1) * (real)0x1p-24f));
-    // cos(pi t) is sin(pi u), for which Taylor's series is faster than a CPU's builtin.
-    const reals u = fabs(convert_${real}(convert_int${width}(bits & 0xFFFFFF)) * (real)0x1p-23f - 1) - (real)0.5f;
+    const reals radius = sqrt(-2 * log_real(convert_${real}(convert_int${c.suffix(width)}(bits >> 40) + 1) * (real)0x1p-24f));
+    // cos(pi t) is sin(pi u), for which Taylor's series is faster than the builtin.
+    const reals u = fabs(convert_${real}(convert_int${c.suffix(width)}(bits & 0xFFFFFF)) * (real)0x1p-23f - 1) - (real)0.5f;
     reals series = 0;
   % for power in reversed(range(1, 2 * dtype.itemsize + 6, 2)):
     series = series * (u * u) + ${c.literal((-1) ** (power // 2) * math.pi**power / math.factorial(power), dtype)};
   % endfor
     return radius * series * u;
-% endif
 }
 
 ${body_sampling()}

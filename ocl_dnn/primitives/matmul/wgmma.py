@@ -1,5 +1,7 @@
 """Hopper's tensor cores through `wgmma`, fed by its copy engine. A cost model picks the tile and the split."""
 
+import itertools
+import math
 from typing import NamedTuple
 
 from ...core import dtypes
@@ -8,8 +10,9 @@ from ...core.desc import dense_desc
 from ...core.errors import Unsupported
 from ...core.plan import Plan
 from . import tensor_cores, wgmma_leg
-from .gemm import SKINNY_ROWS, Gemm
+from .gemm import SKINNY_ROWS, Gemm, Side
 from .grid import Grid, launch
+from .packing import packed
 
 _DEPTH_BYTES = 128
 _TENSOR_MAP_BYTES = 128
@@ -28,6 +31,7 @@ _LAUNCH_CYCLES = 3500
 _TWO_LAUNCHES_CYCLES = 24000  # what the host takes, however short the kernels
 _STORE_CYCLES, _STAGE_CYCLES, _CONTENTION_CYCLES = 0.09, 0.04, 0.2  # per element of a tile
 _GATHER_CYCLES = 240  # what a step loses when work-items, and not the copy engine, bring one operand
+_LINE_CYCLES, _MIN_STRADDLING_STEPS = 2.2, 8  # the copy engine's time for a cache line, once rows straddle them
 _FUNCTION_STAGES = 3  # what an eltwise stage weighs against a binary one
 
 
@@ -102,6 +106,9 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if misaligned and not tensor_cores.pays_to_align(gemm):
         raise Unsupported("the product is too small to pay for aligning its operands")
     preparation, gemm = tensor_cores.prepared(gemm, device, align=True)
+    for side in _worth_realigning(gemm, device):
+        packing, gemm = packed(gemm, device, side.name, side.dtype, depth_major=side.is_depth_major)
+        preparation += packing
     if any(len(side.batch_dims) > _MAX_BATCH_DIMS for side in gemm.sides):
         raise Unsupported(f"an operand has more than {_MAX_BATCH_DIMS} batch dims that do not merge")
     tile, grid = device.pick(sorted(_choices(gemm, device), key=lambda choice: _cycles(gemm, device, *choice)))
@@ -115,6 +122,32 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     return preparation + product + Plan(temporaries={"tensor_maps": maps})
 
 
+def _lines_per_row(gemm: Gemm, side: Side) -> float:
+    """How many cache lines 128 bytes of an operand touch. It matters only to a product of some depth."""
+    if side.patches or gemm.length * side.dtype.itemsize < _MIN_STRADDLING_STEPS * _DEPTH_BYTES:
+        return 1
+    pitch = side.stride(side.line if side.is_depth_major else side.depth) * side.dtype.itemsize
+    return 2 - math.gcd(pitch, _DEPTH_BYTES) / _DEPTH_BYTES if pitch > _DEPTH_BYTES else 1
+
+
+def _worth_realigning(gemm: Gemm, device: Abilities) -> tuple[Side, ...]:
+    """The operands whose rows straddle cache lines, if a copy that does not repays its cost. A constant's is free."""
+
+    def cycles(copied: tuple[Side, ...]) -> float:
+        total = min(_cycles(gemm, device, *choice, copied) for choice in _choices(gemm, device))
+        sizes = [gemm.tensor(side.name).nbytes for side in copied if gemm.names[side.name] not in gemm.constants]
+        return max(
+            total + sum(_LAUNCH_CYCLES + 2 * size / _MEMORY_RATE for size in sizes), _TWO_LAUNCHES_CYCLES * len(sizes)
+        )
+
+    sides = [side for side in gemm.sides if _lines_per_row(gemm, side) > 1]
+    return (
+        min((copied for count in range(3) for copied in itertools.combinations(sides, count)), key=cycles)
+        if sides
+        else ()
+    )
+
+
 def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
     lhs, choices = gemm.sides[0], []
     for tile in TILES:
@@ -124,11 +157,13 @@ def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
     return choices
 
 
-def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid) -> float:
+def _cycles(gemm: Gemm, device: Abilities, tile: Tile, grid: Grid, realigned: tuple[Side, ...] = ()) -> float:
     tiles, steps = grid.tiles(gemm), grid.depth_share(gemm) // grid.depth
     waves = -(-tiles // device.compute_units)
     traffic = (tile.lhs_lines + tile.columns / _RHS_SHARERS) * _DEPTH_BYTES * tiles / waves
-    products = steps * (max(tile.step_cycles, traffic / _CACHE_RATE) + _GATHER_CYCLES * bool(gemm.patches))
+    lhs, rhs = (1 if side.name in (x.name for x in realigned) else _lines_per_row(gemm, side) for side in gemm.sides)
+    straddling = (tile.lhs_lines * lhs + tile.columns * rhs) * _LINE_CYCLES if lhs + rhs > 2 else 0
+    products = steps * (max(tile.step_cycles, traffic / _CACHE_RATE, straddling) + _GATHER_CYCLES * bool(gemm.patches))
     weight = sum(_FUNCTION_STAGES if stage.kind == "eltwise" else 1 for stage in gemm.chain.stages) * (grid.splits == 1)
     area = min(tile.rows, max(gemm.rows, SKINNY_ROWS)) * tile.columns
     epilogue = area * (_STORE_CYCLES + weight * _STAGE_CYCLES) * (1.5 if tile.warpgroups == 1 else 1)
