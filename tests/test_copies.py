@@ -99,10 +99,22 @@ def test_scatter_applies_repeated_indices_in_order(engine, alg, axis, dtype):
         assert check("scatter", x, indices, np.take(random((20, 20), dtype, 1), np.arange(count) % 19, axis), axis, alg)
 
 
-@on("cpu", *["gpu"] * ON_GPU)
-def test_scatter_skips_a_bad_index_on_the_device_and_raises(engine):
+@on("gpu")
+def test_few_indices_are_scattered_in_one_launch(engine):
+    with engine.pretending(compute_units=1):
+        for rows, count in (3, 1), (3, 15), (3, 16), (3, 17), (3, 256), (131, 33):
+            x, updates = random((rows, 13), np.int32) % 99, random((rows, count), np.int32, 1) % 99
+            indices = dnn.asarray(random((2 * count,), np.int32) % 26 - 13)[::-2]
+            program = dnn.compile(lambda *tensors: dnn.scatter(*tensors, 1, "add"), x, indices, updates)
+            assert [kernel.implementation for kernel in program.kernels] == ["scans"]
+            assert_close(program(x, indices, updates), dnn.reference.scatter(x, indices, updates, 1, "add"))
+
+
+@on("cpu", "gpu")
+@pytest.mark.parametrize("repeats", [1, 150])
+def test_scatter_skips_a_bad_index_on_the_device_and_raises(engine, repeats):
     with engine.pretending():
-        y = dnn.scatter(np.float32([1, 2, 3]), dnn.asarray([-4, -1]), np.float32([8, 9]))
+        y = dnn.scatter(np.float32([1, 2, 3]), dnn.asarray([-4, -1] * repeats), np.float32([8, 9] * repeats))
         with pytest.raises(IndexError, match="index outside its axis"):
             y.numpy()
         assert y.numpy().tolist() == [1, 2, 9]
