@@ -31,6 +31,14 @@ def test_pixels_and_channels_around_a_tile(engine):
         assert ran[-2:] == ["tiled", "direct"] and len(ran) > 2
 
 
+@pytest.mark.skipif(not ON_GPU, reason="wgmma has no twin")
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+def test_few_output_channels(engines, dtype):
+    with engines["nvidia"]:
+        for side, outputs in (4, 9), (9, 1), (9, 2), (9, 9), (67, 14), (67, 16):
+            assert check("conv", *operands((1, 16, side, side), (outputs, 16, 3, 3), dtype, "nhwc"), padding=1)
+
+
 @on("cpu")
 @pytest.mark.parametrize("size", [1, 3])
 def test_vectors_that_straddle_two_images(engine, size):

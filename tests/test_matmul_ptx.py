@@ -7,6 +7,7 @@ from support import bfloat16
 
 from ocl_dnn.core.chain import Stage
 from ocl_dnn.core.desc import dense_desc
+from ocl_dnn.core.errors import Unsupported
 from ocl_dnn.core.problems import conv as conv_problems
 from ocl_dnn.core.problems import matmul as problems
 from ocl_dnn.core.problems.base import Call
@@ -50,6 +51,23 @@ def test_mma_on_misaligned_operands(monkeypatch, tmp_path, tile):
 @pytest.mark.parametrize("layout", ["ab", "ba"])
 def test_skinny(tmp_path, layout):
     assert "cvt.f32.f16" in ptx_of(product(16, np.float16, layout, 1024), "skinny", AMPERE, tmp_path)
+
+
+def test_tiles_suit_few_columns():
+    def kernel_name(rows, columns, depth, implementation):
+        a, b = (dense_desc(shape, np.dtype(np.float16)) for shape in ((rows, depth), (depth, columns)))
+        problem = problems.matmul(Call((a, b, None, None, None, None)), "strict")
+        return matmul.IMPLEMENTATIONS[implementation](problem, HOPPER).kernels[0].name
+
+    assert kernel_name(20_000, 40, 301, "mma") == "matmul_mma_64x64"
+    with pytest.raises(Unsupported, match="share lhs"):
+        kernel_name(200_000, 12, 6, "skinny")
+
+
+def test_few_channels_stay_the_columns_of_wgmma(tmp_path):
+    x, w = (dense_desc(shape, np.dtype(np.float16), "nhwc") for shape in ((64, 16, 56, 56), (13, 16, 3, 3)))
+    problem = conv_problems.conv(Call((x, w, None, None, None, None)), 1, 1, 1, 1, "strict")
+    assert "m64n64" in assemble(conv.IMPLEMENTATIONS["wgmma"](problem, HOPPER).kernels[-1], "sm_90a", tmp_path)
 
 
 def test_tiled_float64(tmp_path):

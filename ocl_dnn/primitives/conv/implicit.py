@@ -12,7 +12,7 @@ from ...core.layout import make_layout
 from ...core.plan import Plan
 from ...core.problems.product import MAX_EXTENT
 from ..matmul import GEMMS
-from ..matmul.gemm import Gemm
+from ..matmul.gemm import SKINNY_ROWS, Gemm
 from ..matmul.pixels import Pixels, Scattered
 from ..windows import Window
 from .copies import copied
@@ -71,9 +71,15 @@ def plan(kind: str, task: Task, device: Abilities) -> Plan:
         (weights_name,) if "b" in problem.constants else (),
         Pixels("lhs", scattered, image.patches),
     )
-    # A CPU packs rhs, which for patches would be the whole unrolled image.
-    product = GEMMS[kind](gemm if kind == "cpu" and image.patches else gemm.oriented(), device)
-    return image.plan + packing + product
+    return image.plan + packing + GEMMS[kind](_oriented(kind, gemm), device)
+
+
+def _oriented(kind: str, gemm: Gemm) -> Gemm:
+    if gemm.patches and kind == "cpu":
+        return gemm  # it packs rhs, which would be the whole unrolled image
+    if gemm.patches and kind == "wgmma" and gemm.rows > SKINNY_ROWS and gemm.columns > 1 and not gemm.runs_down:
+        return gemm  # with a few channels as rows, one warp would store the whole tile, value by value
+    return gemm.oriented()
 
 
 def _suits_a_batch(task: Task) -> bool:

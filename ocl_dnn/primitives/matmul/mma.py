@@ -51,7 +51,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     worthwhile = (
         tile
         for tile, grid in grids.items()
-        if 2 * gemm.rows > tile.rows and (grid.tiles(gemm) >= device.compute_units or tile.rows <= 64)
+        if 2 * gemm.rows > tile.rows
+        and (tile.rows <= 64 or (grid.tiles(gemm) >= device.compute_units and 2 * gemm.columns > tile.columns))
     )
     tile = device.pick(dict.fromkeys([next(worthwhile, fitting[-1]), *fitting]))
     grid = grids[tile].filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)

@@ -37,10 +37,11 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if device.is_cpu:
         return _cpu_plan(gemm, device)
     rows = next(rows for rows in _GPU_ROWS if rows >= gemm.rows)
-    if rows >= _TALL and rows * gemm.batches * gemm.columns * gemm.length >= _MAX_TALL_PRODUCTS:
-        raise Unsupported("with so many rows, work-items should share lhs through local memory")
     tile = _gpu_tile(gemm, device, rows)
     grid = Grid(rows, tile.across * tile.vectors * tile.width, tile.deep * tile.run, band=1)
+    length = max(gemm.length, grid.depth)  # a step costs the same, however little of it the depth fills
+    if rows >= _TALL and rows * gemm.batches * gemm.columns * length >= _MAX_TALL_PRODUCTS:
+        raise Unsupported("with so many rows, work-items should share lhs through local memory")
     if 2 * grid.tiles(gemm) <= device.compute_units:
         grid = grid.filling(gemm, 4 * device.compute_units, _GPU_MIN_STEPS * grid.depth)
     items = tile.across * tile.deep
