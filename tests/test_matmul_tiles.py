@@ -100,6 +100,7 @@ def test_mma_takes_small_misaligned_operands_in_place(engines, form):
 @pytest.mark.parametrize("tile", wgmma.TILES, ids=str)
 def test_wgmma(hopper_engine, monkeypatch, tile, form):
     monkeypatch.setattr(wgmma, "TILES", (tile,))
+    monkeypatch.setattr(wgmma, "_worth_realigning", lambda *_: ())  # the tile is to meet the operands as they are
     depth = 128 // np.dtype(form[0]).itemsize
     sizes = [*around(tile.rows, tile.columns, depth), (tile.rows + 1, tile.columns + 1, 20 * depth + 1)]
     if tile.loaded_rows:
@@ -107,6 +108,11 @@ def test_wgmma(hopper_engine, monkeypatch, tile, form):
     with hopper_engine.pretending(compute_units=3):
         for size in sizes:
             assert run("wgmma", *size, form)[0] == f"matmul_wgmma_{tile.rows}x{tile.columns}"
+
+
+def test_wgmma_realigns_rows_that_straddle_cache_lines(hopper_engine):
+    with hopper_engine.pretending(compute_units=3):
+        assert len(run("wgmma", 520, 530, 1290)) == 3
 
 
 def test_wgmma_aligns_large_operands(hopper_engine):

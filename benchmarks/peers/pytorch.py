@@ -57,7 +57,7 @@ BINARY = {
 
 def contenders(job: Job, dst: dnn.Tensor, start: int, device: str, compiled: bool) -> dict[str, Contender]:
     src = source(job)
-    moves = src.ndim == dst.ndim and src.layout != dst.layout
+    moves = src.ndim == dst.ndim and src.layout != dst.layout and job.primitive not in LAYERS
     if moves and src.layout.blocks and dst.layout.blocks:
         return {}
     dtype = getattr(torch, dst.dtype.name)

@@ -10,7 +10,7 @@ from .gemm import Gemm
 from .grid import Grid, launch
 
 _DEPTH_BYTES = 64
-_MIN_STEPS = 24  # of a split
+_MIN_STEPS, _MIN_UNALIGNED_STEPS = 24, 4  # of a split; without asynchronous copies, each step waits for memory
 _MIN_ROWS = 3
 
 
@@ -55,7 +55,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
         and (tile.rows <= 64 or (grid.tiles(gemm) >= device.compute_units and 2 * gemm.columns > tile.columns))
     )
     tile = device.pick(dict.fromkeys([next(worthwhile, fitting[-1]), *fitting]))
-    grid = grids[tile].filling(gemm, 2 * device.compute_units, _MIN_STEPS * depth)
+    steps = _MIN_STEPS if all(side.is_aligned for side in gemm.sides) else _MIN_UNALIGNED_STEPS
+    grid = grids[tile].filling(gemm, 2 * device.compute_units, steps * depth)
     device = device.holding(2 * tile.warp_rows)
     scratch = "uchar", tile.local_bytes(device)
     return preparation + launch(

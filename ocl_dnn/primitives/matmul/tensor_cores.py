@@ -52,6 +52,10 @@ def require_worthwhile(gemm: Gemm) -> None:
 
 
 def pays_to_align(gemm: Gemm) -> bool:
+    """A constant is aligned only once."""
+    unaligned = [side for side in gemm.sides if not side.is_aligned and not must_pack(gemm, side)]
+    if all(gemm.names[side.name] in gemm.constants for side in unaligned):
+        return True
     return gemm.batches * gemm.rows * gemm.columns * gemm.length >= _MIN_WORK_TO_ALIGN
 
 

@@ -102,8 +102,7 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not device.is_hopper:
         raise Unsupported("it needs a Hopper GPU, and portable=False")
     tensor_cores.require_worthwhile(gemm)
-    misaligned = any(not side.is_aligned and not tensor_cores.must_pack(gemm, side) for side in gemm.sides)
-    if misaligned and not tensor_cores.pays_to_align(gemm):
+    if not tensor_cores.pays_to_align(gemm):
         raise Unsupported("the product is too small to pay for aligning its operands")
     preparation, gemm = tensor_cores.prepared(gemm, device, align=True)
     for side in _worth_realigning(gemm, device):
