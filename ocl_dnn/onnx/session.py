@@ -23,7 +23,7 @@ from ..runtime.engine import Engine, default_engine
 from .feeds import checked_feeds
 from .graph import SEEDS, ValueInfo
 from .loading import load
-from .repeat import Repeat
+from .rerun import Rerun
 from .segments import Segment, Start, Task, as_list
 
 
@@ -52,7 +52,7 @@ class Session:
         self.engine = engine or default_engine()
         self.programs: list[Program] = []  # those of the latest run: one, and another after each split
         self._first_program: Program | None = None
-        self._repeat: Repeat | None = None
+        self._rerun: Rerun | None = None
         self._segments: dict[int, LRUCache[Any, Segment]] = defaultdict(lambda: LRUCache(MAX_RECORDINGS))  # by depth
         self._is_random, self._runs = SEEDS in self._model.graph.captures, 0
         self._nodes_for = functools.lru_cache(MAX_RECORDINGS)(self._model.graph.nodes_for)
@@ -70,7 +70,7 @@ class Session:
 
     def run_on_device(self, output_names: Sequence[str] | None, feeds: Mapping[str, Any]) -> list[Tensor]:
         """As `run`, but it returns Tensors, and waits only at splits."""
-        results = repeat.run(output_names, feeds) if (repeat := self._repeat) else None
+        results = rerun.run(output_names, feeds) if (rerun := self._rerun) else None
         return results or self._run(output_names, feeds)
 
     def profile(self, feeds: Mapping[str, Any]) -> Profile:
@@ -95,9 +95,9 @@ class Session:
                 timings += segment.program.profile(*segment.inputs(tensors))
             if not segment.split:
                 is_repeatable = len(programs) == 1 and all(tensors[name] is value for name, value in given.items())
-                self.programs, self._repeat = (
+                self.programs, self._rerun = (
                     programs,
-                    Repeat(segment, output_names, tensors) if is_repeatable else None,
+                    Rerun(segment, output_names, tensors) if is_repeatable else None,
                 )
                 return as_list(results)
             tensors |= results

@@ -7,7 +7,7 @@ from ..api.tensor import Tensor
 from .segments import Segment, as_list
 
 
-class Repeat:
+class Rerun:
     """After a run without splits, whose feeds were these Tensors."""
 
     def __init__(self, segment: Segment, output_names: Any, tensors: Mapping[str, Tensor]) -> None:
