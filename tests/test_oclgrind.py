@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs oclg
 
 TEMPLATES = {str(path.relative_to(ROOT / "templates")) for path in (ROOT / "templates").glob("*/*.mako")}
 ONLY_IN_PTX = {name for name in TEMPLATES if "wgmma" in name}
-ONLY_FOR_CPUS = {name for name in TEMPLATES if "cpu" in name} | {"sampling/places.mako"}
+ONLY_FOR_CPUS = {name for name in TEMPLATES if "cpu" in name or name.startswith("lines/")} | {"sampling/places.mako"}
 ONLY_FOR_TEAMS = {"rnn/tall_product.mako", "rnn/team_product.mako", "rnn/empty_mailboxes.mako"}
 ONLY_FOR_TEAMS |= {"reduction/tiles.mako", "reduction/empty_mail.mako", "common/relay.mako"}
 

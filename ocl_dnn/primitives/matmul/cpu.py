@@ -62,7 +62,9 @@ def _tiles(gemm: Gemm, device: Abilities) -> list[Tile]:
     lanes, few = device.vector_bytes // gemm.accumulator.itemsize, [rows for rows in _FEW_ROWS if rows >= gemm.rows]
 
     def time(tile: Tile) -> float:
-        return (gemm.rows + -gemm.rows % tile.rows) * (gemm.columns + -gemm.columns % tile.columns) * known[tile[1]][1]
+        # Idle rows count only among few, or every other batch size would get another program.
+        rows = gemm.rows + (-gemm.rows % tile.rows if gemm.rows <= SKINNY_ROWS else 0)
+        return rows * (gemm.columns + -gemm.columns % tile.columns) * known[tile[1]][1]
 
     return sorted((Tile(few[0] if few else rows, vectors, lanes) for vectors, (rows, _) in known.items()), key=time)
 
