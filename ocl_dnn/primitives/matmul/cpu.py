@@ -19,6 +19,7 @@ _MAX_BLOCK_ROWS, _MIN_BLOCK_ROWS = 144, 24  # that a work-item takes down a pane
 _BLOCKS_PER_CORE = 8, 2, 32  # the first is the default, and the others are for the tuner
 _BAND_ROWS = 384
 _MAX_TURNED_ROWS = 128  # with more, packing rhs costs little beside the products
+_TURNED_VECTORS = 2  # whatever the batch size, which then sets the columns, so that all share a program
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
 _MIN_SHARE = 2048  # of the depth, per split
 _AVX2_BYTES = 32
@@ -41,7 +42,10 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     few_rows = 0 if gemm.patches else max(SKINNY_ROWS, min(gemm.length, _MAX_TURNED_ROWS))
     if gemm.rows <= few_rows and max(gemm.rows, SKINNY_ROWS) < gemm.columns and is_read_in_place(gemm):
         gemm = gemm.transposed()  # so that it is the small operand that is packed
-    best, *others = _tiles(gemm, device)
+        tiles = sorted(_tiles(gemm, device), key=lambda tile: tile.vectors != _TURNED_VECTORS)
+    else:
+        tiles = _tiles(gemm, device)
+    best, *others = tiles
     usual = _BLOCKS_PER_CORE[0]
     tile, blocks = device.pick([*((best, n) for n in _BLOCKS_PER_CORE), *((other, usual) for other in others)])
     dtype, lhs = gemm.accumulator, gemm.sides[0]
