@@ -49,7 +49,7 @@ def test_lengths_around_each_tile_share_their_kernels(engine):
 
 @on("nvidia")
 def test_tensor_cores_with_a_mask(engine):
-    for queries, keys in [(31, 66), (32, 128), (70, 62), (7, 130), (3, 20)]:
+    for queries, keys in [(31, 66), (32, 128), (70, 62), (7, 130), (6, 20)]:
         operands = *inputs(queries, keys, 24, np.float16, kv_heads=1, batch=1), random((queries, keys), bool)
         program = dnn.compile(lambda *given: dnn.attention(*given, causal=True), *operands, implementation="mma")
         assert_close(program(*operands), dnn.reference.attention(*operands, causal=True), tolerance_for(operands[0]))

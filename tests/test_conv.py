@@ -47,7 +47,7 @@ def test_vectors_that_straddle_two_images(engine, size):
         agrees("conv", x, w, padding=size // 2, post_ops=[post.binary("add", random((3, 20, height, 7)))])
 
 
-@on("cpu", "nvidia")
+@on("cpu", "nvidia" if ON_GPU else "gpu")
 def test_a_first_layer_keeps_nan_inside_its_windows(engine):
     x, w = operands((2, 3, 19, 17), (24, 3, 7, 7), np.float32 if engine.abilities.is_cpu else np.float16)
     x = x.numpy()

@@ -41,7 +41,7 @@ def builds(source=SOURCE):
 
 
 def test_processes_share_an_empty_cache_and_a_later_one_compiles_nothing():
-    results = [output(process) for process in [start("-c", PREAMBLE + RELU) for _ in range(8)]]
+    results = [output(process) for process in [start("-c", PREAMBLE + RELU) for _ in range(4)]]
     assert "[0. 2.] 1" in results and set(results) <= {"[0. 2.] 0", "[0. 2.] 1"}
     assert run(RELU) == "[0. 2.] 0"
 

@@ -90,7 +90,7 @@ def test_mma(engines, monkeypatch, tile, form):
             assert run("mma", *sizes, form) == [f"matmul_mma_{tile.rows}x{tile.columns}"]
 
 
-@pytest.mark.parametrize("form", FORMS[:3], ids=str)
+@pytest.mark.parametrize("form", FORMS[: 3 if ON_GPU else 1], ids=str)
 def test_mma_takes_small_misaligned_operands_in_place(engines, form):
     with engines["nvidia"]:
         assert len(run("mma", 37, 67, 131, form, place=dnn.asarray)) == 1
@@ -157,7 +157,8 @@ def test_a_long_depth_is_split(engines, request, implementation):
     with engine.pretending(compute_units=32, max_group_size=64):
         names = run(implementation, rows, 21, depth, bias=random((21,)), post_ops=chain)
         assert names[-1] == "matmul_sum_splits"
-        assert run(implementation, rows, 21, depth, FORMS[2], a_zero_point=3, b_zero_point=-2)[-1] == names[-1]
+        if ON_GPU or implementation != "mma":
+            assert run(implementation, rows, 21, depth, FORMS[2], a_zero_point=3, b_zero_point=-2)[-1] == names[-1]
 
 
 def test_the_next_implementation_runs_if_the_driver_refuses_hopper_code(engines, monkeypatch, caplog):

@@ -39,7 +39,7 @@ def network(name, **options):
             ("cpu", "gru", "unfused"),
             ("cpu", "relu", "per_step"),
             ("gpu", "lstm", "per_step"),
-            ("gpu", "augru", "resident"),
+            ("gpu", "relu", "resident"),
         ],
         ["nvidia"],
         CELLS,
