@@ -59,8 +59,6 @@ def random_calls(profile):
             # Oclgrind miscomputes some vectors, so the values do not count.
             faults = [outcome for outcome in sweep.outcomes(form) if outcome.fault and "off by" not in outcome.fault]
             assert not faults, (form, faults)
-    if profile == "cpu":
-        return covered
     with engine.pretending(compute_units=4):
         return covered | reached(unusual_calls)[0]
 

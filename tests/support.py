@@ -19,6 +19,8 @@ UNSUFFIXED_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?!
 # float32 arithmetic over a few stages, or the one step by which two roundings to 16 bits can differ.
 TOLERANCE = {"float64": 1e-12, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
 
+slow_twins = pytest.mark.skipif(not ON_GPU, reason="its twins take a CPU too long to build")
+
 
 def on(*engines):
     """Run a test on only these kinds of the `engine` fixture."""

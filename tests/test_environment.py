@@ -42,6 +42,7 @@ def test_a_locale_with_a_decimal_comma(tmp_path):
     assert run(DECIMAL_COMMA, LC_ALL="de_DE.UTF-8", XDG_CACHE_HOME=tmp_path) == ", -1.0"
 
 
+@pytest.mark.heavy
 def test_a_device_with_small_work_groups():
     if not any(device.platform.name == POCL and device.type & cl.device_type.CPU for device in dnn.devices()):
         pytest.skip("needs PoCL, whose limit can be set")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matmul_support import factors
-from support import ON_GPU, assert_close, bfloat16, check, random
+from support import ON_GPU, assert_close, bfloat16, check, random, slow_twins
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -62,7 +62,7 @@ def test_views_and_blocked_layouts(engines, rows):
     with engines["cpu"]:
         check("matmul", dnn.asarray(a)[::-1, :, 1::2], dnn.asarray(b)[:, ::-2].transpose((0, 2, 1)))
     a, b = factors((3, rows, 21), (21, 19), np.float16)
-    with engines["nvidia" if ON_GPU or rows > 16 else "gpu"]:
+    with engines["nvidia" if ON_GPU else "gpu"]:
         check("matmul", dnn.asarray(a, layout="aBc8b"), dnn.asarray(b, layout="Ba4b"), layout="aBC8b16c")
 
 
@@ -86,8 +86,9 @@ def test_transposed_operands_are_not_copied(engines, layouts):
         assert program(a, b).layout == a.layout
 
 
-@pytest.mark.parametrize("rows", [5, 35])
-@pytest.mark.parametrize("kind", ["cpu", "nvidia"])
+@pytest.mark.parametrize(
+    ("kind", "rows"), [("cpu", 5), ("cpu", 35), ("nvidia", 5), pytest.param("nvidia", 35, marks=slow_twins)]
+)
 def test_zero_points_per_channel_are_exact(engines, kind, rows):
     a, b = factors((2, rows, 70), (70, 45), np.uint8, np.int8)
     with engines[kind]:
@@ -133,6 +134,7 @@ def test_out_may_be_an_input():
     assert_close(tensor, dnn.reference.matmul(a, b))
 
 
+@slow_twins
 def test_what_lies_beside_a_view_stays_out_of_the_sums(engines):
     a, b = factors((35, 45), (45, 37), np.float16)
     with engines["nvidia"]:

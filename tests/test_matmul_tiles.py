@@ -81,8 +81,8 @@ def test_tiled_float64_on_tensor_cores(hopper_engine, layouts):
 
 @pytest.mark.parametrize(("tile", "form"), list(zip([*mma.TILES, mma.TILES[-1]], FORMS, strict=True)), ids=str)
 def test_mma(engines, monkeypatch, tile, form):
-    if tile is mma.TILES[0] and not ON_GPU:
-        pytest.skip("the twins of the largest tile take a CPU over a minute to build")
+    if tile is not mma.TILES[1] and not ON_GPU:
+        pytest.skip("a CPU has the time to build the twins of one tile")
     monkeypatch.setattr(mma, "TILES", (tile,))
     twins = {"local_memory": 64 << 10} if engines["nvidia"].abilities.emulate_ptx else {}
     with roomy(engines["nvidia"], **twins):

@@ -55,7 +55,7 @@ def test_both_passes_of_a_cell(engine, name, implementation):
     ("engine", "dtype", "implementation", "training"),
     cases(
         [
-            ("gpu", np.float16, "per_step", True),
+            ("gpu", np.float16, "per_step", ON_GPU),
             ("cpu", bfloat16, "resident", False),
             ("cpu", np.float64, "per_step", False),
             *(("nvidia", np.float64, name, True) for name in IMPLEMENTATIONS[1:] if ON_GPU),

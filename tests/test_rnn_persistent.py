@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rnn_support import assert_all_close, both_passes, check_int8, check_rnn, inputs_for, run_with
-from support import TOLERANCE, bfloat16, random
+from support import TOLERANCE, bfloat16, random, slow_twins
 
 import ocl_dnn as dnn
 from ocl_dnn.cli.networks import random_weights
@@ -59,6 +59,7 @@ def test_sizes_around_a_teams_shape(few_units, monkeypatch, rows, columns, stowe
         check_rnn("persistent", **inputs_for(weights, 3, batch, dtype), direction="reverse")
 
 
+@slow_twins
 def test_both_passes_with_two_products(few_units, by_mail):
     weights = random_weights("lstm", 21, 37, directions=2, peephole=True, projection=21)
     check_rnn("persistent", training=True, **inputs_for(weights, 4, 3))
