@@ -14,7 +14,7 @@ _CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 4, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_VECTORS = 8  # of a row, for a core of their own
-_CPU_MIN_TURNED_DEPTH = 64  # with less, the packing's launch costs more than it saves
+_CPU_MIN_TURNED_SIZE = 4096  # of rhs; with less, the packing's launch costs more than it saves
 _CPU_MIN_SHARE = 512
 _GPU_GROUP_SIZE = 512  # for one row; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
@@ -54,7 +54,7 @@ def is_read_in_place(gemm: Gemm) -> bool:
     """Whether a CPU's register tiles could take rhs as their lhs without a copy, and have no packed one at hand."""
     rhs = gemm.sides[1]
     is_ready = rhs.dtype == gemm.accumulator and rhs.is_plain and "rhs_zero_point" not in gemm.operands
-    is_ready &= gemm.length >= _CPU_MIN_TURNED_DEPTH
+    is_ready &= gemm.columns * gemm.length >= _CPU_MIN_TURNED_SIZE
     return is_ready and rhs.is_depth_major and "lhs" in gemm.operands and gemm.names["rhs"] not in gemm.constants
 
 
