@@ -39,6 +39,17 @@ INLINE void send_ushort(global ushort *mail, ushort bits) {
 #endif
 }
 
+// Four bytes that came as 16 bits each.
+INLINE uint low_bytes(uint2 words) {
+#if INLINE_PTX
+    uint bytes;
+    __asm__("prmt.b32 %0, %1, %2, 0x6420;" : "=r"(bytes) : "r"(words.x), "r"(words.y));
+    return bytes;
+#else
+    return as_uint(convert_uchar4(as_ushort4(words)));
+#endif
+}
+
 // For a place that several may fill. A latecomer may have read data that has been overwritten since, so the first wins.
 INLINE void send_first(global uint4 *mail, uint4 words) {
     const uint values[4] = {words.x, words.y, words.z, words.w};

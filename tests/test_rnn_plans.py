@@ -78,6 +78,7 @@ def test_a_small_devices_limits_hold(implementation):
         ("rnn_backward 9x2000x64:bfloat16 cell=augru", HOPPER, "resident", "fma.rn.f32"),
         ("rnn 9x3x255", AMPERE, "persistent", "shfl.sync"),
         ("rnn_backward 9x32x255:bfloat16 cell=gru", AMPERE, "persistent", "mma.sync"),
+        ("rnn 9x32x512:uint8 scale=0.1", AMPERE, "persistent", "s32.s8.u8.s32"),
         ("rnn 9x64x1024 math=tf32", HOPPER, "persistent", ".shared .align 1024"),
         ("rnn 9x256x1024:float16", HOPPER, "persistent", "wgmma.mma_async"),
     ],

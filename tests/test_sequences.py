@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import DTYPES, ON_GPU, assert_close, check, on, random
+from support import DTYPES, FLOATS, ON_GPU, assert_close, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -48,7 +48,9 @@ def test_argsort_keeps_ties_in_order_and_takes_nan_as_largest(engine, descending
         (129, 2),
         (513, None),
         (1537, 600),
-        *[(9001, None)] * ON_GPU,
+        (2100, 300),
+        (600, 200),
+        *[(9001, None), (9001, 5), (20_000, 2049), (4096 * 4, 4097)] * ON_GPU,
     ):
         x = np.round(3 * random((3, length)))
         x[1, ::3], x[2, ::5], x[0, ::7] = np.nan, -np.inf, -0.0
@@ -61,11 +63,13 @@ def test_argsort_tells_wide_keys_apart_but_not_the_zeros(engine):
     assert dnn.argsort(x, descending=True).numpy().tolist() == [4, 1, 3, 0, 2, 5, 6]
 
 
-@pytest.mark.parametrize("dtype", DTYPES if ON_GPU else [np.int64])
+@pytest.mark.parametrize("dtype", DTYPES if ON_GPU else [np.int64, np.float16])
 @on("nvidia")
 def test_sorting_in_local_memory_orders_each_dtype(engine, dtype):
-    for shape in (67, 11), *[(2, 4099)] * ON_GPU:
+    for shape in (67, 11), *[(2, 4099), (1, 2**16), (1, 2**16 + 1)] * ON_GPU:
         x = random(shape, dtype) * (2**40 if dtype is np.int64 else dtype(1))
+        if dtype in FLOATS:
+            x[0, -5:] = 0.0, -np.inf, -np.nan, -0.0, np.inf
         assert_close(dnn.argsort(x, descending=True), dnn.reference.argsort(x, descending=True))
 
 

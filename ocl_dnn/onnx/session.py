@@ -94,7 +94,7 @@ class Session:
             if timings is not None:
                 timings += segment.program.profile(*segment.inputs(tensors))
             if not segment.split:
-                is_repeatable = len(programs) == 1 and all(tensors[name] is value for name, value in given.items())
+                is_repeatable = len(programs) == 1 and not self._is_random
                 self.programs, self._rerun = (
                     programs,
                     Rerun(segment, output_names, tensors) if is_repeatable else None,

@@ -1,10 +1,10 @@
-"""Argsort as a merge sort. Each pass merges pairs of sorted runs, and keeps only as much of a run as is wanted."""
+"""Argsort as a merge sort. Each pass makes longer sorted runs, and keeps only as much of a run as is wanted."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..codegen.syntax import size_of
 from ..codegen.walk import group_size
 from ..core import dtypes
 from ..core.abilities import Abilities
@@ -29,79 +29,95 @@ class Indices(NamedTuple):
     extent: int
 
 
+class Pass(NamedTuple):
+    """It sorts each `span` of the `length` that the one before has kept of a row, and keeps `merged` of it."""
+
+    number: int
+    length: int
+    span: int
+    merged: int
+
+    @property
+    def is_last(self) -> bool:
+        return self.length <= self.span
+
+    def pieces(self, size: int) -> int:
+        """How many of this size a row's results take, if none holds those of two spans."""
+        whole, rest = divmod(self.length, self.span)
+        return whole * -(-self.merged // size) + -(-min(rest, self.merged) // size)
+
+    def linked(self, kernel: Plan, result: TensorDesc, written: str) -> Plan:
+        """Passes take turns with two temporaries."""
+        kernel, target = kernel.renamed(runs=f"runs{self.number % 2}"), f"runs{1 - self.number % 2}"
+        return kernel if self.is_last else kernel.renamed(**{written: target}) + Plan(temporaries={target: result})
+
+
 def bitonic(problem: Argsort, device: Abilities, indices: Indices | None = None) -> Plan:
-    """Work-groups sort the first runs in local memory."""
-    length, is_wide = (
-        problem.src.shape[problem.dim],
-        indices.extent >= 2**32 if indices else problem.src.dtype.itemsize > 4,
-    )
-    item_bytes = (_ITEM_SLOTS + 1) * (16 if is_wide else 8)  # with a gap against bank conflicts
+    """Work-groups sort the first runs in local memory, and there merge a piece of two longer ones each."""
+    entry, plan = _entry_type(problem, indices), Plan()
+    item_bytes = (_ITEM_SLOTS + 1) * size_of(entry)  # with a gap against bank conflicts
     most = group_size(device, min(_LARGEST_GROUP, 1 << max(device.local_memory // item_bytes, 1).bit_length() - 1))
-    span = min(power_of_two_above(max(length, 2)), most * _ITEM_SLOTS)
-    items = min(most, max(span // _ITEM_SLOTS, group_size(device)))
-
-    def sort(step: Argsort, merged: int) -> Plan:
-        rows = Rows({**step.operands, **({"indices": indices.desc} if indices else {})}, step.dim, device)
-        runs = -(-length // span)
-        return rows.plan(
+    capacity = most * _ITEM_SLOTS
+    passes = list(_passes(problem, lambda length: min(power_of_two_above(max(length, 2)), capacity)))
+    for step in passes:
+        rows = Rows({**problem.operands, **({"indices": indices.desc} if indices else {})}, problem.dim, device)
+        entries = dense_desc((rows.count, passes[0].pieces(1), size_of(entry) // 4), dtypes.S32)
+        slots = min(step.span, capacity)
+        items = min(most, max(slots // _ITEM_SLOTS, group_size(device)))
+        kernel = rows.plan(
             "bitonic",
-            step.chain,
+            _chain(problem, step),
             items,
-            -(-rows.count * runs * span // (items * _ITEM_SLOTS)),
+            -(-rows.count * step.pieces(slots) * slots // (items * _ITEM_SLOTS)),
             1,
-            scratch=("ulong2" if is_wide else "ulong", items * (_ITEM_SLOTS + 1)),
-            problem=step,
+            scratch=(entry, items * (_ITEM_SLOTS + 1)),
+            problem=problem,
             indices=indices,
-            is_wide=is_wide,
-            span=span,
-            runs=runs,
-            merged=merged,
+            entry=entry,
+            entries=entries,
+            step=step,
+            slots=slots,
         )
-
-    return _passes(problem, device, span, sort)
-
-
-def merges(problem: Argsort, device: Abilities) -> Plan:
-    length = problem.src.shape[problem.dim]
-    return _passes(problem, device, 2, lambda step, merged: _merge(step, device, None, 1, merged, length))
-
-
-def _passes(problem: Argsort, device: Abilities, span: int, first: Callable[[Argsort, int], Plan]) -> Plan:
-    """A pass sorts each `span` of what the one before has kept, and keeps `merged` of it."""
-    src, dim = problem.src, problem.dim
-    spare = dense_desc(src.shape, dtypes.S64, make_layout(problem.dst.layout.order))
-    plan, length = Plan(), src.shape[dim]
-    for turn in itertools.count():
-        merged = min(span, problem.dst.shape[dim])
-        kept = length // span * merged + min(length % span, merged)
-        is_last, step = length <= span, problem
-        if not is_last:
-            dst = spare._replace(shape=(*src.shape[:dim], kept, *src.shape[dim + 1 :]))
-            step = replace(problem, chain=Chain(problem.chain.first, problem.chain.real), dst=dst)
-        kernel = _merge(step, device, spare, span // 2, merged, length) if turn else first(step, merged)
-        source, target = f"order{turn % 2}", "dst" if is_last else f"order{1 - turn % 2}"
-        plan += kernel.renamed(order=source, dst=target)
-        if is_last:
-            break
-        plan += Plan(temporaries={target: spare})
-        span, length = 2 * merged, kept
+        plan += step.linked(kernel, entries, "longer_runs")
     return plan
 
 
-def _merge(step: Argsort, device: Abilities, order: TensorDesc | None, run: int, merged: int, length: int) -> Plan:
-    sampler = Sampler({**step.operands, **({"order": order} if order else {})}, [step.dim], device, also="order")
-    sampler.width = 1
-    return sampler.plan(
-        "merge",
-        step.chain,
-        dtype=dtypes.S64,
-        max_rows=1,
-        problem=step,
-        reach=2 * length,
-        run=run,
-        merged=merged,
-        length=length,
-    )
+def _entry_type(problem: Argsort, indices: Indices | None) -> str:
+    """Half of it holds a key, and half a place in the row."""
+    keys = indices.extent + 1 if indices else 256**problem.src.dtype.itemsize
+    most = max(keys, problem.src.shape[problem.dim])
+    return "uint" if most <= 2**16 and not indices else "ulong" if most <= 2**32 else "ulong2"
+
+
+def merges(problem: Argsort, device: Abilities) -> Plan:
+    src, dim, plan = problem.src, problem.dim, Plan()
+    spare = dense_desc(src.shape, dtypes.S64, make_layout(problem.dst.layout.order))
+    for step in _passes(problem, lambda _: 2):
+        kept = spare._replace(shape=(*src.shape[:dim], step.pieces(1), *src.shape[dim + 1 :]))
+        own = replace(problem, chain=_chain(problem, step), dst=problem.dst if step.is_last else kept)
+        sampler = Sampler({**own.operands, **({"runs": spare} if step.number else {})}, [dim], device, also="runs")
+        sampler.width = 1
+        kernel = sampler.plan(
+            "merge", own.chain, dtype=dtypes.S64, max_rows=1, problem=own, reach=2 * step.length, step=step
+        )
+        plan += step.linked(kernel, spare, "dst")
+    return plan
+
+
+def _passes(problem: Argsort, sortable: Callable[[int], int]) -> Iterator[Pass]:
+    """`sortable` gives the span that a pass can sort from scratch. Beyond that, one merges pairs of runs."""
+    length, wanted = problem.src.shape[problem.dim], problem.dst.shape[problem.dim]
+    step = Pass(0, length, sortable(length), min(sortable(length), wanted))
+    yield step
+    while not step.is_last:
+        length = step.pieces(1)
+        span = sortable(length) if sortable(length) >= min(length, 2 * step.merged) else 2 * step.merged
+        step = Pass(step.number + 1, length, span, min(span, wanted))
+        yield step
+
+
+def _chain(problem: Argsort, step: Pass) -> Chain:
+    return problem.chain if step.is_last else Chain(problem.chain.first, problem.chain.real)
 
 
 IMPLEMENTATIONS: Implementations = {"bitonic": bitonic, "merges": merges}

@@ -18,14 +18,14 @@ ${skeleton.epilogue(width)}
 // Swapping the quads of the right half keeps both sides of the exchange free of bank conflicts.
 INLINE uint staged(uint row, uint column) { return row * STAGING_PITCH + (column ^ (column >> 3 & 4)); }
 
-// Takes a warp's 16 rows of ${columns} columns from `at` to dst.
-INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, local sum_t *staging) {
+// Takes a warp's 16 rows from `at` to dst: `count` columns, but at most ${columns}.
+INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, int count, local sum_t *staging) {
     const uint lane = lane_number(), row = lane / LANES_ACROSS, column = lane % LANES_ACROSS * ${width};
     sums_t sums[VECTORS];
 % for half in range(2):
 #pragma unroll
     for (int i = 0; i < ${columns // 8}; i++)
-        *(local ${pair} *)(staging + staged(lane / 4, i / 4 * 32 + lane % 4 * 2) + i % 4 * 8) =
+        if (8 * i < count) *(local ${pair} *)(staging + staged(lane / 4, i / 4 * 32 + lane % 4 * 2) + i % 4 * 8) =
             (${pair})(fragments[4 * i + ${2 * half}], fragments[4 * i + ${2 * half + 1}]);
     warp_barrier();
 #pragma unroll
@@ -34,7 +34,8 @@ INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, loca
     warp_barrier();
 % endfor
     at = moved(at, row, column);
-    if (at.ROW + 16 - ROW_STEP < ROWS && at.COLUMN < COLUMNS) {
+    const bool has_column = at.COLUMN < COLUMNS && (count >= ${columns} || column < count);
+    if (at.ROW + 16 - ROW_STEP < ROWS && has_column) {
         result_t results[VECTORS];
 % for i in range(vectors):
         results[${i}] = finish(a, moved(at, ${i} * ROW_STEP, 0), sums[${i}]);
@@ -42,7 +43,7 @@ INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, loca
 % for i in range(vectors):
         store_result(a, moved(at, ${i} * ROW_STEP, 0), results[${i}]);
 % endfor
-    } else if (at.COLUMN < COLUMNS) {
+    } else if (has_column) {
         // Shifting the sums down keeps them in registers, with one copy of the chain.
 #pragma unroll 1
         for (; at.ROW < ROWS; at.ROW += ROW_STEP) {
@@ -53,10 +54,10 @@ INLINE void emit_block(const args_t *a, point_t at, const sum_t *fragments, loca
     }
 }
 
-// The same for 64 columns.
-INLINE void emit_fragments(const args_t *a, point_t at, const sum_t *fragments, local sum_t *staging) {
+// The same for up to 64 columns.
+INLINE void emit_fragments(const args_t *a, point_t at, const sum_t *fragments, int count, local sum_t *staging) {
 % for column in range(0, 64, columns):
-    emit_block(a, moved(at, 0, ${column}), fragments + ${column // 2}, staging);
+    if (count > ${column}) emit_block(a, moved(at, 0, ${column}), fragments + ${column // 2}, count - ${column}, staging);
 % endfor
 }
 </%def>

@@ -126,6 +126,6 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     AWAIT_COPIES(&copies, scratch, 0);
     barrier(CLK_LOCAL_MEM_FENCE);
 % for block in range(tile.warp_rows // 16):
-    emit_fragments(a, moved(corner, row + ${16 * block}, column), sums[${block}], (local sum_t *)(scratch + warp * ${STAGING_BYTES}));
+    emit_fragments(a, moved(corner, row + ${16 * block}, column), sums[${block}], 64, (local sum_t *)(scratch + warp * ${STAGING_BYTES}));
 % endfor
 }

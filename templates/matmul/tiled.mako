@@ -49,21 +49,21 @@ INLINE void share_${side.name}(const sums_t *held, local sum_t *slice) {
 
 % endfor
 % if tile.on_tensor_cores:
-// A warp has 32 x 32 sums. Its lines are dealt to the instruction in pairs, which leaves a work-item with whole vectors.
-typedef struct { double2 lhs[2], rhs[2]; } factors_t;
+// A warp has 32 rows of sums. Its lines are dealt to the instruction in pairs, which leaves a work-item with whole vectors.
+typedef struct { double2 lhs[2], rhs[ITEM_VECTORS]; } factors_t;
 
 INLINE void read_factors(local const sum_t *slice, int step, int row, int column, factors_t *factors) {
     const int depth = 4 * step + get_local_id(0) % 4, pair = get_local_id(0) % 32 / 4 * 2;
-% for (side, lines, _, start), first in zip(sides, ("row", "column")):
-  % for i in range(2):
-    factors->${side.name}[${i}] = *(local const double2 *)(slice + ${start} + depth * ${lines + 4} + (${first} & 32) + pair + ${16 * i});
+% for (side, lines, _, start), first, pairs in zip(sides, ("row", "column"), (2, tile.item_columns // 4)):
+  % for i in range(pairs):
+    factors->${side.name}[${i}] = *(local const double2 *)(slice + ${start} + depth * ${lines + 4} + (${first} & ~31) + pair + ${16 * i});
   % endfor
 % endfor
 }
 
 INLINE void multiply(const factors_t *factors, sums_t sums[ITEM_ROWS][ITEM_VECTORS]) {
     double c0, c1, c2, c3;
-% for i, j, odd in itertools.product(range(2), repeat=3):
+% for i, j, odd in itertools.product(range(2), range(tile.item_columns // 4), range(2)):
 <% four = [f"sums[{2 * i + place // 2}][{j}].s{odd + place % 2 * 2}" for place in range(4)] %>\
     __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%7, %8, %9, %10};"
                      : "=d"(c0), "=d"(c1), "=d"(c2), "=d"(c3)
@@ -97,7 +97,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const point_t corner = tile_corner(a, tile);
     const uint id = get_local_id(0);
 % if tile.on_tensor_cores:
-    const int row = id / 64 * 32 + id % 32 / 4 * 2, column = (id & 32) + id % 4 * 4;
+    const int row = id / 32 / ${across // 4} * 32 + id % 32 / 4 * 2, column = id / 32 % ${across // 4} * ${4 * tile.item_columns} + id % 4 * 4;
 % else:
     const int row = id / ${side_by_side} % ${down} * 4, column = (id % ${side_by_side} + id / ${side_by_side * down} * ${side_by_side}) * 4;
 % endif

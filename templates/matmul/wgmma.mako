@@ -8,7 +8,7 @@
 <%namespace name="patches" file="patches.mako"/>
 <%
     lhs, rhs = gemm.sides
-    lines = {"lhs": tile.lhs_lines, "rhs": tile.columns}
+    lines = {"lhs": tile.lhs_lines, "rhs": tile.rhs_lines}
     budgets = tile.registers(gemm)
 %>\
 ${skeleton.head()}
@@ -113,7 +113,7 @@ INLINE void multiply_tiles(const args_t *a, uint group, ring_t ring, uint warp, 
         release(ring, step + steps - 1);
 % for block in range(tile.rows // 64 // tile.warpgroups):
   % for column in range(0, tile.columns, 64):
-        emit_fragments(a, moved(corner, ${64 * block}, ${column}), sums[${block}] + ${column // 2}, staging);
+        emit_fragments(a, moved(corner, ${64 * block}, ${column}), sums[${block}] + ${column // 2}, ${min(64, tile.columns - column)}, staging);
   % endfor
 % endfor
     }

@@ -24,7 +24,7 @@
 
 typedef ${c.c_type(src.dtype, width)} bits_t;
 typedef struct { float count, centre, drift, spread; } summary_t;
-typedef struct { reals centre, drift, spread; } summaries_t;
+typedef struct { reals count, centre, drift, spread; } summaries_t;
 
 #define HELD(n) ((local bits_t *)scratch)[n * GROUP_SIZE + get_local_id(0)]
 #define TERMS ((local float *)scratch + 4 * DEPTH * GROUP_SIZE)
@@ -79,7 +79,6 @@ INLINE float group_sum(reals terms, local scratch_t *scratch) {
 // Holds a part, and gives each team its group's summary.
 INLINE summary_t summarise(const args_t *a, index_t image, index_t part, local scratch_t *scratch) {
     copies_t copies = {0};
-    reals sums = 0, drifts = 0, spreads = 0;
     const int depth = own_depth(a, part);
     for (int n = 0; n < depth; n++) {
         const point_t at = own_point(a, image, part, n);
@@ -87,22 +86,23 @@ INLINE summary_t summarise(const args_t *a, index_t image, index_t part, local s
     }
     commit_copies(&copies);
     AWAIT_COPIES(&copies, (local uchar *)scratch, 0);
-    for (int n = 0; n < depth; n++) sums += values_of(HELD(n));
+    // About a lane's first value, one pass will do: rounding errors grow at most DEPTH times.
+    summaries_t own = {(reals)depth, depth ? values_of(HELD(0)) : 0, (reals)0, (reals)0};
+    for (int n = 1; n < depth; n++) {
+        const reals x = values_of(HELD(n));
+        own.drift += drift_of_element(own, x, 0);
+        own.spread += spread_of_element(own, x, 0);
+    }
     summary_t s;
     s.count = min(${pixels} - part * DEPTH * ROWS, (index_t)(DEPTH * ROWS)) * GROUP_CHANNELS;
-    const float total = group_sum(sums, scratch);
+    const float total = group_sum(centre_of_part(s, own) + own.drift, scratch);
     if (leads_team()) OF_GROUPS[own_group()].centre = total / s.count;
     if (get_local_id(0) == 0) *MISSING = ${parts};
     barrier(CLK_LOCAL_MEM_FENCE);
     s.centre = OF_GROUPS[own_group()].centre;
-    const summaries_t lanes = {OF_LANES(centre)};
-    for (int n = 0; n < depth; n++) {
-        const reals x = values_of(HELD(n));
-        drifts += drift_of_element(lanes, x, 0);
-        spreads += spread_of_element(lanes, x, 0);
-    }
-    s.drift = group_sum(drifts, scratch);
-    s.spread = group_sum(spreads, scratch);
+    const summaries_t lanes = {(reals)s.count, OF_LANES(centre)};
+    s.drift = group_sum(drift_of_part(lanes, own), scratch);
+    s.spread = group_sum(spread_of_part(lanes, own), scratch);
     return s;
 }
 
@@ -131,6 +131,9 @@ INLINE uint gather(const args_t *a, global const uint4 *mail, summary_t *s, int 
 INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const index_t image = tile / ${parts}, own_part = tile % ${parts};
     global uint4 *mail = (global uint4 *)${kernel.buffer("mail", mail, written=True)} + image * ${parts} * GROUPS + own_group();
+% for name in epilogue.given:
+    const ${c.c_type(kernel.space.tensors[name].dtype, width)} own_${name} = ${access.load_bits(name, "own_point(a, image, 0, 0)")};
+% endfor
     index_t part, next = own_part;
     int patience = ${kernel.size("patience", patience)};
     bool is_complete;
@@ -150,12 +153,11 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         patience = 0;
     } while (!is_complete || part != own_part);
 
-    const summaries_t s = {OF_LANES(centre), OF_LANES(drift), OF_LANES(spread)};
-    const reals length = (float)${pixels} * GROUP_CHANNELS;
+    const summaries_t s = {(reals)((float)${pixels} * GROUP_CHANNELS), OF_LANES(centre), OF_LANES(drift), OF_LANES(spread)};
     for (int n = 0, depth = own_depth(a, part); n < depth; n++) {
         const point_t at = own_point(a, image, part, n);
-        const reals y = standard_result(s, length, values_of(HELD(n)));
-        ${epilogue.apply("at", "y", "result")};
+        const reals y = standard_result(s, s.count, values_of(HELD(n)));
+        ${epilogue.apply("at", "y", "result", [f"own_{name}" for name in epilogue.given])};
         ${epilogue.store("at", "result")};
     }
 }

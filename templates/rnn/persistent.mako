@@ -5,7 +5,7 @@
     from dataclasses import replace
 
     from ocl_dnn.codegen.access import offset_macro
-    from ocl_dnn.core.dtypes import F32
+    from ocl_dnn.core.dtypes import F32, S32, S8, U8
 %>
 <%namespace name="walk" file="walk.mako"/>
 <%namespace name="cell" file="${context['recurrence'].side}.mako"/>
@@ -22,6 +22,7 @@
 #define NEXT_MEMBER scratch[${team.sums + 1}]
 #define NEXT_TURN scratch[${team.sums + 2}]
 #define EXCHANGE (scratch + ${team.sums + 4})
+${share.head()}
 
 // What the cell reads of its own place. It travels behind the arguments.
 #define FETCHED ((fetched_t *)a)
@@ -34,14 +35,24 @@ typedef struct {
 } fetched_t;
 
 ${head}
-INLINE fetched_t fetch(const args_t *a, point_t at, local scratch_t *scratch) {
-    const fetched_t fetched = {
-        *a,
-        scratch,
+<%def name="loads(of_sequences)">\
 % for (name, gate), lanes in tensors.fetched.items():
-        ${replace(tensors.access(name), width=lanes, unsure=frozenset(map(int, (Dim.UNIT, Dim.CHANNEL)))).load_bits(name, f"in_gate(at, {gate})")},
+  % if (Dim.SEQUENCE in tensors.placed[name].dims) == of_sequences:
+    fetched.${name}_${gate} = ${replace(tensors.access(name), width=lanes, unsure=frozenset(map(int, (Dim.UNIT, Dim.CHANNEL)))).load_bits(name, f"in_gate(at, {gate})")};
+  % endif
 % endfor
-    };
+</%def>\
+// What a work-item's column has for all sequences and steps.
+INLINE fetched_t fetch_column(const args_t *a, index_t direction, index_t member, local scratch_t *scratch) {
+    const int id = get_local_id(0);
+    const point_t at = at_step(a, 0, direction, 0, member * COLUMNS + OWN_COLUMN(id));
+    fetched_t fetched = {*a, scratch};
+${loads(False)}\
+    return fetched;
+}
+
+INLINE fetched_t fetch(const args_t *a, point_t at, fetched_t fetched) {
+${loads(True)}\
     return fetched;
 }
 % if prefetches:
@@ -57,13 +68,12 @@ INLINE void prefetch_step(const args_t *a, point_t at) {
 }
 % endif
 
-${share.head()}
 % for product in recurrence.products:
 ${share.send(product)}
 % endfor
 ${functions}
 % if team.on_tensor_cores:
-${define_mma("mma", team.dtype, team.dtype, F32)}
+${define_mma("mma", *((S8, U8, S32) if team.multiplies_bytes else (team.dtype, team.dtype, F32)))}
 % endif
 % for product in recurrence.products:
 ${share.functions(product)}
@@ -82,6 +92,7 @@ INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t l
 % for product in recurrence.products:
     ${share.hold(product)}
 % endfor
+    const fetched_t column = fetch_column(a, direction, member, scratch);
     index_t step = due / TURNS_PER_STEP, turn = step * TURNS_PER_STEP, pass;
     do {
 % for product in recurrence.products:
@@ -92,9 +103,9 @@ INLINE index_t play(const args_t *a, index_t direction, index_t first, index_t l
             point_t at${n} = corner;
             const bool has_place${n} = own_place(&at${n}, member, last, ${n});
     % if recurrence.side == "backward" and product.name == "state":
-            fetched_t fetched${n} = fetch(a, step + 1 < STEPS ? next_step(a, at${n}) : at${n}, scratch);
+            fetched_t fetched${n} = fetch(a, step + 1 < STEPS ? next_step(a, at${n}) : at${n}, column);
     % else:
-            fetched_t fetched${n} = fetch(a, at${n}, scratch);
+            fetched_t fetched${n} = fetch(a, at${n}, column);
     % endif
     % if prefetches and product is recurrence.products[0]:
             if (has_place${n} && step + 2 < STEPS) prefetch_step(a, at_step(a, step + 2, direction, at${n}.SEQUENCE, at${n}.UNIT));
@@ -148,7 +159,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     for (index_t i = 0; i < PASSES * ${team.places}; i++) {
         point_t at = at_step(a, 0, direction, first + i / ${team.places} * ROWS, 0);
         if (own_place(&at, member, last, i % ${team.places})) {
-            fetched_t fetched = fetch(a, at, scratch);
+            fetched_t fetched = fetch(a, at, fetch_column(a, direction, member, scratch));
             start(&fetched.arguments, at);
         }
     }

@@ -1,4 +1,4 @@
-## A member's share of a product; see Team. Lane 4r + q holds bytes 16q to 16q + 15 of each chunk of its warp's depth:
+## A member's share of a product; see Team. Lane 4r + q holds quarter q of each chunk of its warp's depth:
 ## of row r of every strip of the weights, and of the factor of its sequences. The rows are a column's gates in turn.
 <%!
     from ocl_dnn.codegen.access import offset_macro
@@ -21,13 +21,13 @@
 
 <%def name="hold(product)">\
 ${product.name}_weights_t ${product.name}_weights;
-    hold_${product.name}_weights(a, direction, member, ${product.name}_weights, scratch);\
+    hold_${product.name}_weights(a, direction, member, &${product.name}_weights, scratch);\
 </%def>
 
 <%def name="multiply(product, patience)">\
 ${product.name}_factors_t factors;
             const bool has_come = receive_${product.name}(a, corner, last, ${patience}, factors);
-            multiply_${product.name}(${product.name}_weights, factors, scratch);\
+            multiply_${product.name}(&${product.name}_weights, factors, scratch);\
 </%def>
 
 <%def name="finish(product, place)">\
@@ -37,10 +37,10 @@ finish_${product.name}(&fetched0.arguments, at0, scratch)\
 <%def name="send(product)">\
 <% mailbox, bits = f"{product.name}_mailbox", "ushort" if team.dtype.itemsize == 2 else "uint" %>\
 INLINE void send_${product.name}(const args_t *a, point_t at, int gate, float value) {
-% if network.is_quantized:
+% if network.is_quantized and not team.multiplies_bytes:
     value -= ${kernel.number("h_zero_point", network.accumulator)};
 % endif
-<% word = f"as_{bits}({narrowed(kernel, 'value', F32, team.dtype, 1)})" %>\
+<% word = "as_uint(value + ROUNDER)" if team.multiplies_bytes else f"as_{bits}({narrowed(kernel, 'value', F32, team.dtype, 1)})" %>\
     at.${product.depth.name} = gate * UNITS + at.${product.factor.along.name};
     send_${bits}((global ${bits} *)${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at), ${rounded(word, 1)});
 }
@@ -56,11 +56,11 @@ ${words}\
 </%def>
 
 <%def name="load_weights(product)">\
-<% name, width = product.name, kernel.extent(product.sums.along) %>\
+<% name, width, words = product.name, kernel.extent(product.sums.along), "uint2" if team.multiplies_bytes else "uint4" %>\
 // A quarter of a chunk of one column, or zero outside the matrix.
-INLINE uint4 load_${name}_chunk(const args_t *a, index_t direction, int gate, index_t column, int chunk, int quarter) {
+INLINE ${words} load_${name}_chunk(const args_t *a, index_t direction, int gate, index_t column, int chunk, int quarter) {
     const index_t chunks = (${kernel.extent(product.depth)} + ${team.chunk - 1}) / ${team.chunk};
-    global const uint4 *line = (global const uint4 *)${kernel.buffer(f"{name}_matrix")} + ((direction * ${product.sums.gates} + gate) * ${width} + column) * chunks * 4;
+    global const ${words} *line = (global const ${words} *)${kernel.buffer(f"{name}_matrix")} + ((direction * ${product.sums.gates} + gate) * ${width} + column) * chunks * 4;
     return column < ${width} && chunk < chunks ? line[4 * chunk + quarter] : 0;
 }
 </%def>
@@ -69,36 +69,53 @@ INLINE uint4 load_${name}_chunk(const args_t *a, index_t direction, int gate, in
 <%
     name, gates, width = product.name, product.sums.gates, kernel.extent(product.sums.along)
     strips, chunks, pitch, mailbox = team.strips(product), team.chunks(product), team.pitch(product), f"{product.name}_mailbox"
-    held, ones = team.held(product), "0x10001" if team.dtype.itemsize == 2 else 1
+    held, vectors, ones = team.held(product), team.weight_vectors(product), "0x10001" if team.dtype.itemsize == 2 else 1
+    words, part = ("uint2", "int") if team.multiplies_bytes else ("uint4", "float")
 %>\
 // The first chunks of the weights stay in registers, and any others in local memory.
-typedef uint4 ${name}_weights_t[${strips}][${held}];
+typedef struct {
+    uint4 held[${vectors}][${held}];
+% if team.multiplies_bytes:
+    uint starts[${strips}];  // of the sums, which takes off the codes' zero point
+% endif
+} ${name}_weights_t;
 typedef uint4 ${name}_factors_t[LINES][${chunks}];
-#define ${name.upper()}_STOWED(strip, chunk) ((local uint4 *)(scratch + ${team.stowage(product)}))[((chunk - ${held}) * ${strips} + strip) * GROUP_SIZE + id]
-#define ${name.upper()}_WEIGHTS(strip, chunk) (chunk < ${held} ? weights[strip][chunk % ${held}] : ${name.upper()}_STOWED(strip, chunk))
+#define ${name.upper()}_STOWED(vector, chunk) ((local uint4 *)(scratch + ${team.stowage(product)}))[((chunk - ${held}) * ${vectors} + vector) * GROUP_SIZE + id]
+#define ${name.upper()}_WEIGHTS(vector, chunk) (chunk < ${held} ? weights->held[vector][chunk % ${held}] : ${name.upper()}_STOWED(vector, chunk))
 
 ${load_weights(product)}
-INLINE uint4 load_${name}_weights(const args_t *a, index_t direction, index_t member, int strip, int chunk) {
+INLINE ${words} load_${name}_weights(const args_t *a, index_t direction, index_t member, int strip, int chunk) {
     const int id = get_local_id(0), row = 8 * strip + id % 32 / 4;
     const index_t column = row < COLUMNS * ${gates} ? member * COLUMNS + row / ${gates} : ${width};
     return load_${name}_chunk(a, direction, row % ${gates}, column, id / 32 * ${chunks} + chunk, id % 4);
 }
 
-INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t member, ${name}_weights_t weights, local scratch_t *scratch) {
+INLINE void hold_${name}_weights(const args_t *a, index_t direction, index_t member, ${name}_weights_t *weights, local scratch_t *scratch) {
     const int id = get_local_id(0);
-    UNROLL_FOR_PTX for (int i = 0; i < ${strips * chunks}; i++) {
-        const int strip = i % ${strips}, chunk = i / ${strips};
-% if team.on_tensor_cores:
+% if team.multiplies_bytes:
+    uint sums[${2 * strips}] = {0};
+% endif
+    UNROLL_FOR_PTX for (int i = 0; i < ${vectors * chunks}; i++) {
+        const int vector = i % ${vectors}, chunk = i / ${vectors};
+% if team.multiplies_bytes:
+        // A pair of strips holds one fragment.
+        const uint2 upper = load_${name}_weights(a, direction, member, 2 * vector, chunk), lower = load_${name}_weights(a, direction, member, 2 * vector + 1, chunk);
+        const uint4 words = (uint4)(upper.x, lower.x, upper.y, lower.y) & (uint)${kernel.size("all_bits", -1, S32)};
+        mma(sums + 4 * vector, words, (uint2)0x01010101, EXCHANGE);
+% elif team.on_tensor_cores:
         // A pair of strips holds two fragments. Masking them frees their words from the registers that the loads chose.
-        const uint4 upper = load_${name}_weights(a, direction, member, strip & ~1, chunk), lower = load_${name}_weights(a, direction, member, strip | 1, chunk);
-        const uint4 fragment = strip % 2 ? (uint4)(upper.z, lower.z, upper.w, lower.w) : (uint4)(upper.x, lower.x, upper.y, lower.y);
+        const uint4 upper = load_${name}_weights(a, direction, member, vector & ~1, chunk), lower = load_${name}_weights(a, direction, member, vector | 1, chunk);
+        const uint4 fragment = vector % 2 ? (uint4)(upper.z, lower.z, upper.w, lower.w) : (uint4)(upper.x, lower.x, upper.y, lower.y);
         const uint4 words = ${rounded("fragment")} & (uint)${kernel.size("all_bits", -1, S32)};
 % else:
-        const uint4 words = load_${name}_weights(a, direction, member, strip, chunk);
+        const uint4 words = load_${name}_weights(a, direction, member, vector, chunk);
 % endif
-        if (chunk < ${held}) weights[strip][chunk % ${held}] = words;
-        else ${name.upper()}_STOWED(strip, chunk) = words;
+        if (chunk < ${held}) weights->held[vector][chunk % ${held}] = words;
+        else ${name.upper()}_STOWED(vector, chunk) = words;
     }
+% if team.multiplies_bytes:
+    UNROLL_FOR_PTX for (int strip = 0; strip < ${strips}; strip++) weights->starts[strip] = -H_ZERO_POINT * sums[2 * strip];
+% endif
 }
 
 // Waits for the factors of a pass's sequences, none of them past `last`. Returns whether they came.
@@ -119,15 +136,15 @@ INLINE bool receive_${name}(const args_t *a, point_t corner, index_t last, int p
 }
 
 // Leaves each warp's sums in local memory.
-INLINE void multiply_${name}(${name}_weights_t weights, ${name}_factors_t factors, local scratch_t *scratch) {
+INLINE void multiply_${name}(const ${name}_weights_t *weights, ${name}_factors_t factors, local scratch_t *scratch) {
     const int id = get_local_id(0);
-    local float *parts = (local float *)scratch + id / 32 * ROWS * ${pitch} + id % 32 / 4;
+    local ${part} *parts = (local ${part} *)scratch + id / 32 * ROWS * ${pitch} + id % 32 / 4;
 ${(on_tensor_cores if team.on_tensor_cores else by_lanes)(name, strips, chunks, team.chains(product), pitch)}\
 }
 
 INLINE void finish_${name}(const args_t *a, point_t at, local scratch_t *scratch) {
     const uint id = get_local_id(0);
-    local const float *parts = (local const float *)scratch + id / COLUMNS * ${pitch} + id % COLUMNS * ${gates};
+    local const ${part} *parts = (local const ${part} *)scratch + id / COLUMNS * ${pitch} + id % COLUMNS * ${gates};
 <% exact = team.exact_warps(product) %>\
     const sum_t sums[${gates}] = {
 % for gate in range(gates):
@@ -140,13 +157,18 @@ INLINE void finish_${name}(const args_t *a, point_t at, local scratch_t *scratch
 </%def>
 
 <%def name="on_tensor_cores(name, strips, chunks, chains, pitch)">\
-    float sums[${chains}][LINES][${2 * strips}] = {{{0}}};
+<% pieces = 1 if team.multiplies_bytes else 2 %>\
+    ${"uint" if team.multiplies_bytes else "float"} sums[${chains}][LINES][${2 * strips}] = {{{0}}};
+% if team.multiplies_bytes:
+    UNROLL_FOR_PTX for (int i = 0; i < LINES * ${2 * strips}; i++) sums[0][i % LINES][i / LINES] = weights->starts[i / LINES / 2];
+% endif
     warp_barrier();
-    UNROLL_FOR_PTX for (int i = 0; i < ${chunks * strips} * LINES; i++) {
+    UNROLL_FOR_PTX for (int i = 0; i < ${chunks * pieces * strips // 2} * LINES; i++) {
         const int line = i % LINES, pair = i / LINES % ${strips // 2}, piece = i / LINES / ${strips // 2};
-        const int chunk = piece / 2, strip = 2 * pair + piece % 2;
+        const int chunk = piece / ${pieces}, vector = ${pieces} * pair + piece % ${pieces};
         const uint4 factor = factors[line][chunk];
-        mma(sums[piece % ${chains}][line] + 4 * pair, ${name.upper()}_WEIGHTS(strip, chunk), piece % 2 ? factor.hi : factor.lo, EXCHANGE);
+        const uint2 words = ${"(uint2)(low_bytes(factor.lo), low_bytes(factor.hi))" if team.multiplies_bytes else "piece % 2 ? factor.hi : factor.lo"};
+        mma(sums[piece % ${chains}][line] + 4 * pair, ${name.upper()}_WEIGHTS(vector, chunk), words, EXCHANGE);
     }
     UNROLL_FOR_PTX for (int i = 0; i < LINES * ${2 * strips}; i++) {
         const int line = i / ${2 * strips}, place = i % ${2 * strips};

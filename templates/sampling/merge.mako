@@ -1,4 +1,4 @@
-## `order` holds sorted runs of indices into src, side by side. In the first pass there is none, and each index is a run.
+## `runs` holds sorted runs of indices into src, side by side. The first pass has none, and each index is a run.
 <%! from ocl_dnn.core import dtypes %>\
 <%namespace file="sampler.mako" import="body_sampling"/>\
 <%
@@ -9,7 +9,7 @@
 %>\
 INLINE index_t index_at(const args_t *a, point_t at, index_t place) {
     at.i${dim} = place;
-    return ${source.load("order", "at", dtype) if "order" in kernel.space.tensors else "place"};
+    return ${source.load("runs", "at", dtype) if step.number else "place"};
 }
 
 INLINE ${c.c_type(key_dtype)} key_at(const args_t *a, point_t at, index_t place) {
@@ -25,9 +25,9 @@ INLINE bool precedes(const args_t *a, point_t at, index_t place, index_t other_p
 
 // It bisects for how many of the merged run's elements before this one come from the left run.
 INLINE long sample(const args_t *a, point_t at) {
-    const index_t run = ${kernel.size("run", run)}, length = ${kernel.size("length", length)};
-    const index_t place = min(at.i${dim}, ${kernel.extent(dim)} - 1), pair = ${kernel.quotient("place", "merged", merged)};
-    const index_t rank = place - pair * ${kernel.size("merged", merged)};
+    const index_t run = ${kernel.size("run", step.span // 2)}, length = ${kernel.size("length", step.length)};
+    const index_t place = min(at.i${dim}, ${kernel.extent(dim)} - 1), pair = ${kernel.quotient("place", "merged", step.merged)};
+    const index_t rank = place - pair * ${kernel.size("merged", step.merged)};
     const index_t left = 2 * pair * run, right = min(left + run, length), end = min(right + run, length);
     index_t low = max(rank - (end - right), (index_t)0), high = min(rank, right - left);
     while (low < high) {

@@ -43,14 +43,19 @@ class Tile(NamedTuple):
     step_cycles: int  # measured, for one stage whose operands come in time
     loaded_rows: int = 0  # if fewer than `rows`; the rest multiply junk that is never stored
     slices: int = 1  # to a stage
+    panel: int = 1  # the columns that the copy engine brings at once
 
     @property
     def lhs_lines(self) -> int:
         return self.loaded_rows or self.rows
 
     @property
+    def rhs_lines(self) -> int:
+        return self.columns + -self.columns % self.panel
+
+    @property
     def slice_bytes(self) -> int:
-        return (self.lhs_lines + self.columns) * _DEPTH_BYTES
+        return (self.lhs_lines + self.rhs_lines) * _DEPTH_BYTES
 
     @property
     def stages(self) -> int:
@@ -148,9 +153,10 @@ def _worth_realigning(gemm: Gemm, device: Abilities) -> tuple[Side, ...]:
 
 
 def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
-    lhs, choices = gemm.sides[0], []
+    (lhs, rhs), choices = gemm.sides, []
     for tile in TILES:
         if tile.suits(gemm):
+            tile = tile if rhs.is_depth_major else tile._replace(panel=_DEPTH_BYTES // rhs.dtype.itemsize)
             whole = Grid(tile.rows, tile.columns, _DEPTH_BYTES // lhs.dtype.itemsize)
             choices += [(tile, whole), (tile, whole.filling(gemm, device.compute_units, 4 * whole.depth))]
     return choices

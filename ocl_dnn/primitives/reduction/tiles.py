@@ -3,7 +3,7 @@
 import math
 
 from ...codegen.access import GPU_ACCESS_BYTES, Access
-from ...codegen.chain import Epilogue
+from ...codegen.chain import Epilogue, worth_fetching
 from ...codegen.kernel import Kernel
 from ...codegen.space import collapse
 from ...codegen.syntax import literal
@@ -58,6 +58,8 @@ def plan(problem: Normalisation, device: Abilities) -> Plan:
     kernel.defines["EPSILON"] = literal(problem.eps, dtypes.F32)
     access = Access(kernel, space.dim_of(1), width)
     pixel_dims = [dim for dim in reversed(range(space.rank)) if dim not in (space.dim_of(0), access.along)]
+    fetched = worth_fetching(problem.chain, space)
+    alike_for_pixels = [name for name in fetched if not any(space.placements[name][dim] for dim in pixel_dims)]
     emptied = emptying.plan("reduction/empty_mail.mako", -(-mail.size // items), mail=mail)
     normalised = kernel.plan(
         "reduction/tiles.mako",
@@ -65,7 +67,7 @@ def plan(problem: Normalisation, device: Abilities) -> Plan:
         scratch=("uint", words),
         problem=problem,
         access=access,
-        epilogue=Epilogue(access, problem.chain),
+        epilogue=Epilogue(access, problem.chain, alike_for_pixels),
         pixel_axes=[Axis(dim, 1, space.extents[dim]) for dim in pixel_dims],
         mail=mail,
         rows=rows,

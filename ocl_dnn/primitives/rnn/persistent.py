@@ -50,7 +50,7 @@ def plan(recurrence: Recurrence) -> Plan:
     team, builder = best_team(recurrence), Builder(recurrence.device)
     network, device, groups = recurrence.network, recurrence.device, team.teams * team.members
     for product in recurrence.products:
-        recurrence = recurrence.with_packed(builder, product, team.dtype, f"acdB{team.chunk}b")
+        recurrence = recurrence.with_packed(builder, product, team.weights_dtype, f"acdB{team.chunk}b")
     if recurrence.side == "forward":
         # Codes are kept in floats, so that no two members write to one sector of the cache.
         dtype = network.real if network.is_quantized else network.state_dtype

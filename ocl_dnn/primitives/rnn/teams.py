@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ...codegen.walk import WARP
+from ...core import dtypes
 from ...core.abilities import HOPPER_LOCAL_BYTES
 from ..matmul.tensor_cores import EXCHANGE_WORDS
 from .recurrence import Product, Recurrence
@@ -33,7 +34,7 @@ class Team:
     """
 
     recurrence: Recurrence
-    dtype: np.dtype  # of the weights in registers, and of the factors in the mail
+    dtype: np.dtype  # of the factors in the mail
     on_tensor_cores: bool
     items: int
     columns: int
@@ -49,6 +50,15 @@ class Team:
     @property
     def warps(self) -> int:
         return self.items // WARP
+
+    @property
+    def multiplies_bytes(self) -> bool:
+        """Codes still travel in 16 bits, as a byte has no pattern to spare for an empty mailbox."""
+        return self.on_tensor_cores and self.recurrence.network.is_quantized
+
+    @property
+    def weights_dtype(self) -> np.dtype:
+        return dtypes.S8 if self.multiplies_bytes else self.dtype
 
     @property
     def members(self) -> int:
@@ -99,13 +109,17 @@ class Team:
         strips = -(-self.columns * product.sums.gates // STRIP)
         return strips + strips % 2 * self.on_tensor_cores
 
+    def weight_vectors(self, product: Product) -> int:
+        """Of 16 bytes, that a lane has of one chunk of the weights."""
+        return self.strips(product) // (1 + self.multiplies_bytes)
+
     def chains(self, product: Product) -> int:
         independent = self.lines * self.strips(product) // (1 + self.on_tensor_cores)
-        return min(max(1, _CHAINS // independent), 2 * self.chunks(product))
+        return min(max(1, _CHAINS // independent), (1 if self.multiplies_bytes else 2) * self.chunks(product))
 
     def exact_warps(self, product: Product) -> int:
         """How many warps' sums may be added up as floats."""
-        if not self.recurrence.network.is_quantized:
+        if self.multiplies_bytes or not self.recurrence.network.is_quantized:
             return self.warps
         return EXACT_DEPTH // (self.chunk * self.chunks(product))
 
@@ -113,7 +127,8 @@ class Team:
     def accumulator(self) -> np.dtype:
         """In which the cell gets its sums. Adding two exact floats rounds as converting their integer sum would."""
         has_more = any(self.warps > 2 * self.exact_warps(product) for product in self.recurrence.products)
-        return self.recurrence.network.accumulator if has_more else self.recurrence.network.real
+        network = self.recurrence.network
+        return network.accumulator if has_more or self.multiplies_bytes else network.real
 
     def pitch(self, product: Product) -> int:
         """Between two sequences' sums in local memory; padded against bank conflicts."""
@@ -126,7 +141,7 @@ class Team:
     def stowage(self, product: Product | None = None) -> int:
         """The word at which a product's stowed weights start: after the sums, four notes, and the twins' exchange."""
         before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
-        words = sum(4 * self.strips(other) * (self.chunks(other) - self.held(other)) for other in before)
+        words = sum(4 * self.weight_vectors(other) * (self.chunks(other) - self.held(other)) for other in before)
         return self.sums + 4 + self.items * (words + self.recurrence.device.emulate_ptx * EXCHANGE_WORDS)
 
     @property
@@ -136,7 +151,7 @@ class Team:
     @property
     def registers(self) -> int:
         products, sums = self.recurrence.products, 1 + self.on_tensor_cores
-        weights = sum(4 * self.strips(product) * self.held(product) for product in products)
+        weights = sum(4 * self.weight_vectors(p) * self.held(p) + self.strips(p) * self.multiplies_bytes for p in products)
         passing = max(self.lines * (4 * self.chunks(p) + sums * self.strips(p) * self.chains(p)) for p in products)
         return weights + passing + OTHER_REGISTERS + _STOWING_REGISTERS * (self.stowed > 0)
 
@@ -162,10 +177,11 @@ class Team:
         """Of one step."""
         total = 0.0
         for product in self.recurrence.products:
-            chunks, strips = self.chunks(product), self.strips(product)
+            chunks, strips, vectors = self.chunks(product), self.strips(product), self.weight_vectors(product)
             loads = chunks * self.warps * (min(self.rows, self.slice_rows) if self.on_tensor_cores else 2 * self.rows)
-            work = self.lines * strips * (chunks * (_MMA_CYCLES if self.on_tensor_cores else _FMA_CYCLES) + _SUM_CYCLES)
-            work += strips * (chunks - self.held(product)) * _STOWED_CYCLES
+            products = vectors * chunks * (_MMA_CYCLES if self.on_tensor_cores else _FMA_CYCLES)
+            work = self.lines * (products + strips * _SUM_CYCLES)
+            work += vectors * (chunks - self.held(product)) * _STOWED_CYCLES
             total += _TURN_CYCLES + self.members * _MEMBER_CYCLES + (self.columns < _WIDE_COLUMNS) * _NARROW_CYCLES
             total += (self.passes - 1) * _PASS_CYCLES + self.passes * (loads * _LOAD_CYCLES + work)
         return total
