@@ -103,6 +103,22 @@ def test_a_gpu_takes_one_launch_for_all_copies_and_one_for_all_phases(engine, dt
         assert_close(program(x, w), dnn.reference.conv_transpose(x, w, **call.keywords))
 
 
+@pytest.mark.skipif(not ON_GPU, reason="the test above has two phases in one kernel")
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int8])
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape", "options"),
+    [
+        ((3, 72, 19), (72, 130, 6), {"padding": 1, "output_padding": 0}),
+        ((2, 3, 9, 33), (3, 40, 4, 4), {"padding": 1}),
+        ((2, 48, 9, 8), (48, 9, 4, 3), {"padding": [(3, 1), (1, 1)], "groups": 2}),
+        ((1, 24, 4, 5, 6), (24, 16, 4, 2, 4), {"padding": [1, 0, 1], "dilation": [3, 1, 1], "output_padding": 0}),
+    ],
+)
+def test_the_two_phases_of_a_stride_of_two(x_shape, w_shape, options, dtype):
+    x, w = operands(x_shape, w_shape, dtype, f"n{'dhw'[5 - len(x_shape) :]}c")
+    assert "tiled" in check("conv_transpose", x, w, stride=2, **options)
+
+
 def test_a_transposed_convolution_leaves_the_bias_between_its_taps():
     y = dnn.conv_transpose(np.float32([[[1, 2]]]), np.float32([[[1, 10]]]), 0.5, stride=4, dilation=2, output_padding=1)
     assert y.numpy().tolist() == [[[1.5, 0.5, 10.5, 0.5, 2.5, 0.5, 20.5, 0.5]]]

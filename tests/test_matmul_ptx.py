@@ -89,4 +89,5 @@ def test_a_convolutions_patches(tmp_path, implementation, dtype, channels, layou
 @pytest.mark.parametrize(("size", "copies"), [(4096, 0), (4104, 2)])
 def test_rows_that_straddle_cache_lines_are_copied_for_a_large_product(size, copies):
     plan = matmul.IMPLEMENTATIONS["wgmma"](product(4096, np.float16, "ba", size), HOPPER)
-    assert len(plan.packings()) - ("tensor_maps" in plan.packings().values()) == copies
+    assert sum(name.startswith("packed") for name in plan.temporaries) == copies
+    assert len(plan.kernels) == 1 + bool(copies)

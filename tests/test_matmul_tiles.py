@@ -72,11 +72,14 @@ def test_tiled(engines, monkeypatch, place, tile):
             assert run("tiled", *sizes, form) == [f"matmul_tiled_{tile.rows}x{tile.columns}"]
 
 
+@pytest.mark.parametrize("tile", tiled.FLOAT64_TILES, ids=str)
 @pytest.mark.parametrize("layouts", [("ab", "ab"), ("ba", "ba")], ids=str)
-def test_tiled_float64_on_tensor_cores(hopper_engine, layouts):
-    with hopper_engine:
-        for sizes in around(64, 64, 16):
-            assert run("tiled", *sizes, (np.float64, np.float64, *layouts)) == ["matmul_tiled_64x64"]
+def test_tiled_float64_on_tensor_cores(hopper_engine, monkeypatch, tile, layouts):
+    monkeypatch.setattr(tiled, "FLOAT64_TILES", (tile, tile))
+    with hopper_engine.pretending():
+        for sizes in around(tile.rows, tile.columns, 2 * tile.depth):
+            assert run("tiled", *sizes, (np.float64, np.float64, *layouts)) == [f"matmul_tiled_64x{tile.columns}"]
+        assert run("tiled", 67, 69, 35, (np.float64, np.float64, *layouts), place=dnn.asarray)
 
 
 @pytest.mark.parametrize(("tile", "form"), list(zip([*mma.TILES, mma.TILES[-1]], FORMS, strict=True)), ids=str)

@@ -101,7 +101,7 @@ def test_group_norm_in_tiles_that_mail_their_summaries(engine):
     """A CPU runs few work-groups at once, so there they summarise the missing parts themselves."""
     scale, chain = random((24,)), [post.eltwise("relu")]
     with engine.pretending(compute_units=16):
-        for pixels in (671, 672, 673, 4001) if ON_GPU else (159, 160, 801):
+        for pixels in (1059, 1060, 1061, 4001) if ON_GPU else (199, 200, 801):
             x = dnn.asarray(random((3, 24, pixels)) + 100 * random((24, 1)) + 1e4, layout="nwc")
             want = dnn.reference.group_norm(x, 4, scale, post_ops=chain)
             in_place = functools.partial(dnn.group_norm, x, 4, scale, post_ops=chain, out=x)

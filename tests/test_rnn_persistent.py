@@ -67,11 +67,16 @@ def test_both_passes_with_two_products(few_units, by_mail):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "stowed", "name", "options"),
-    [(8, 8, 1, "vanilla", {}), *[(16, 16, 1, "gru", {}), (8, 32, 0, "lstm", {"projection": 70})] * ON_NVIDIA],
+    [
+        (8, 8, 1, "vanilla", {}),
+        *[(16, 16, 1, "gru", {}), (8, 32, 0, "lstm", {"projection": 70})] * ON_NVIDIA,
+        *[(64, 16, 0, "lbr_gru", {}), (128, 16, 0, "lstm", {"projection": 72})] * ON_NVIDIA,
+    ],
 )
 def test_tensor_cores_multiply_codes(few_units, monkeypatch, rows, columns, stowed, name, options):
     force(monkeypatch, rows, columns, stowed)
-    for batch, units in (rows + 1, 65), (rows - 1, 95), *[(3 * rows, 12 * columns)] * ON_NVIDIA:
+    step = 1 if rows < 64 else 4  # a tall team takes whole vectors
+    for batch, units in (rows + 1, 64 + step), (rows - 1, 96 - step), *[(3 * rows, 12 * columns)] * ON_NVIDIA:
         given = inputs_for(random_weights(name, 21, units, **options).quantize(), 3, batch)
         given |= {"x": random(given["x"].shape, np.uint8), "h0": random(given["h0"].shape, np.uint8)}
         check_int8("persistent", **given, scale=0.02, zero_point=120, h_scale=0.01, h_zero_point=131)

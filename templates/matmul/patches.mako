@@ -34,6 +34,9 @@ INLINE spot_t patch_at(const args_t *a, point_t corner, index_t line) {
 % for dim, sweep in sweeps:
 ${digit(f"results{dim}", sweep.results)}\
     place = digit * ${kernel.size(f"step{dim}", sweep.slide.stride)} - ${kernel.size(f"before{dim}", sweep.slide.before)};
+  % if sweep.drift:
+    place += corner.i${kernel.space.dim_of(patches.phase_dims[dim])} * ${kernel.size(f"drift{dim}", sweep.drift)};
+  % endif
     patch.offset += place * ${stride(dim)};
   % if dim in checked:
     patch.place${dim} = settled(place);

@@ -1,6 +1,10 @@
 ## Any device. A work-group multiplies one slice of its operands in local memory, fills a second, and fetches a third
 ## into registers. A work-item's sums are 4 x 4 blocks spread over the tile, so that its reads are whole vectors.
-<%! import itertools %>
+<%!
+    import itertools
+
+    FETCHED = 4
+%>
 <%namespace name="skeleton" file="skeleton.mako"/>
 <%namespace name="loader" file="loaders.mako"/>
 <%
@@ -11,7 +15,7 @@
     sides = list(zip(gemm.sides, (tile.rows, tile.columns), ("ROW", "COLUMN"), (0, tile.depth * (tile.rows + 4))))
 %>\
 ${skeleton.head()}
-${skeleton.epilogue(4)}
+${skeleton.epilogue(4, fetches=True)}
 #define SLICE ${tile.slice_size}
 #define ITEM_ROWS ${tile.item_rows}
 #define ITEM_VECTORS ${tile.item_columns // 4}
@@ -38,9 +42,13 @@ INLINE void fetch_${side.name}(const args_t *a, point_t corner, index_t depth, s
 INLINE void share_${side.name}(const sums_t *held, local sum_t *slice) {
 #pragma unroll
     for (int i = 0; i < ${vectors}; i++) {
-        local sum_t *to = slice + ${start} + ${side.name}_vector(i).y * ${pitch} + ${side.name}_vector(i).x;
+        const int2 place = ${side.name}_vector(i);
+        local sum_t *to = slice + ${start} + place.y * ${pitch} + ${"(place.x ^ (place.y & 4) * 2)" if tile.on_tensor_cores and side.is_depth_major else "place.x"};
   % if side.is_depth_major:
         ${" ".join(f"to[{lane * pitch}] = held[i].s{lane};" for lane in range(4))}
+  % elif tile.on_tensor_cores:
+        ((local double2 *)to)[place.x >> 4 & 1] = held[i].lo;
+        ((local double2 *)to)[~place.x >> 4 & 1] = held[i].hi;
   % else:
         *(local sums_t *)to = held[i];
   % endif
@@ -50,13 +58,14 @@ INLINE void share_${side.name}(const sums_t *held, local sum_t *slice) {
 % endfor
 % if tile.on_tensor_cores:
 // A warp has 32 rows of sums. Its lines are dealt to the instruction in pairs, which leaves a work-item with whole vectors.
+// Some lines have changed places in the slice, so that filling it meets no bank conflicts.
 typedef struct { double2 lhs[2], rhs[ITEM_VECTORS]; } factors_t;
 
 INLINE void read_factors(local const sum_t *slice, int step, int row, int column, factors_t *factors) {
     const int depth = 4 * step + get_local_id(0) % 4, pair = get_local_id(0) % 32 / 4 * 2;
 % for (side, lines, _, start), first, pairs in zip(sides, ("row", "column"), (2, tile.item_columns // 4)):
   % for i in range(pairs):
-    factors->${side.name}[${i}] = *(local const double2 *)(slice + ${start} + depth * ${lines + 4} + (${first} & ~31) + pair + ${16 * i});
+    factors->${side.name}[${i}] = *(local const double2 *)(slice + ${start} + depth * ${lines + 4} + (${first} & ~31) + (pair ^ ${"step % 2 * 8" if side.is_depth_major else i % 2 * 2}) + ${16 * i});
   % endfor
 % endfor
 }
@@ -129,9 +138,16 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         now = SLICE - now;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-% for i in range(tile.item_rows):
-  % for j in range(tile.item_columns // 4):
-    emit(a, moved(corner, row + ${i // together * row_gap + i % together}, column + ${j * column_gap}), sums[${i}][${j}]);
+    // A load cannot pass an earlier store, so several vectors' operands are fetched before any of them is stored.
+    fetched_t fetched[${FETCHED}];
+<% vectors = list(itertools.product(range(tile.item_rows), range(tile.item_columns // 4))) %>\
+% for start in range(0, len(vectors), FETCHED):
+  % for n, (i, j) in enumerate(vectors[start : start + FETCHED]):
+    const point_t at${i}_${j} = moved(corner, row + ${i // together * row_gap + i % together}, column + ${j * column_gap});
+    if (at${i}_${j}.ROW < ROWS && at${i}_${j}.COLUMN < COLUMNS) fetched[${n}] = fetch(a, at${i}_${j});
+  % endfor
+  % for n, (i, j) in enumerate(vectors[start : start + FETCHED]):
+    emit(a, at${i}_${j}, sums[${i}][${j}], fetched[${n}]);
   % endfor
 % endfor
 }

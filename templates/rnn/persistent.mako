@@ -5,7 +5,6 @@
     from dataclasses import replace
 
     from ocl_dnn.codegen.access import offset_macro
-    from ocl_dnn.core.dtypes import F32, S32, S8, U8
 %>
 <%namespace name="walk" file="walk.mako"/>
 <%namespace name="cell" file="${context['recurrence'].side}.mako"/>
@@ -73,7 +72,7 @@ ${share.send(product)}
 % endfor
 ${functions}
 % if team.on_tensor_cores:
-${define_mma("mma", *((S8, U8, S32) if team.multiplies_bytes else (team.dtype, team.dtype, F32)))}
+${define_mma("mma", *team.factor_dtypes, team.accumulator)}
 % endif
 % for product in recurrence.products:
 ${share.functions(product)}

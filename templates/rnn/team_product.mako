@@ -40,10 +40,19 @@ INLINE void send_${product.name}(const args_t *a, point_t at, int gate, float va
 % if network.is_quantized and not team.multiplies_bytes:
     value -= ${kernel.number("h_zero_point", network.accumulator)};
 % endif
-<% word = "as_uint(value + ROUNDER)" if team.multiplies_bytes else f"as_{bits}({narrowed(kernel, 'value', F32, team.dtype, 1)})" %>\
+<% word = f"as_{bits}({capture(as_mail, 1)})" %>\
     at.${product.depth.name} = gate * UNITS + at.${product.factor.along.name};
     send_${bits}((global ${bits} *)${kernel.buffer(mailbox, written=True)} + ${offset_macro(kernel, mailbox)}(a, at), ${rounded(word, 1)});
 }
+</%def>
+
+## The variable `value` as the mail holds it.
+<%def name="as_mail(lanes)">\
+% if team.multiplies_bytes:
+convert_ushort${c.suffix(lanes)}(as_uint${c.suffix(lanes)}(value + ROUNDER))\
+% else:
+${narrowed(kernel, "value", F32, team.dtype, lanes)}\
+% endif
 </%def>
 
 ## Words as the tensor cores should get them.

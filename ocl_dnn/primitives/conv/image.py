@@ -86,6 +86,8 @@ def _joined_pitch(task: Task, needs: Needs) -> int | None:
     is_shifted = "a_zero_point" in task.operands or "b_zero_point" in task.operands
     if task.problem.groups > 1 or is_shifted or slide.size == 1 or slide.dilation > 1 or slide.before < 0:
         return None
+    if task.drifts[-1]:
+        return None
     pitch = channels + -channels % (needs.chunk // math.gcd(needs.chunk, slide.stride))
     return pitch if pitch < (needs.chunk if needs.chunk > 1 else _MIN_CPU_RUN) else None
 
@@ -115,8 +117,8 @@ def _with_joined_taps(task: Task, needs: Needs, pitch: int, device: Abilities) -
 
 def _patches(task: Task, image: TensorDesc, slides: tuple[Slide, ...], channels: int, needs: Needs) -> Patches:
     sweeps = tuple(
-        Sweep(slide, image.shape[dim], results, image.strides[dim])
-        for slide, dim, results in zip(slides, task.spatial, task.extents("dst"), strict=True)
+        Sweep(slide, image.shape[dim], results, image.strides[dim], drift)
+        for slide, dim, results, drift in zip(slides, task.spatial, task.extents("dst"), task.drifts, strict=True)
     )
     return Patches(sweeps, image.strides[task.image], channels, channels + -channels % needs.chunk)
 

@@ -28,6 +28,7 @@ class Task:
     slides: tuple[Slide, ...]
     operands: Mapping[str, Operand]
     is_alone: bool  # else the problem has further tasks
+    drifts: tuple[int, ...]  # for each spatial dim, by how many places a phase's window lies after the one before
 
     @property
     def descs(self) -> dict[str, OperandDesc]:
@@ -48,7 +49,7 @@ class Task:
     @property
     def is_pointwise(self) -> bool:
         is_still = all(slide.size == slide.stride == 1 and not slide.before for slide in self.slides)
-        return is_still and self.extents("a") == self.extents("dst")
+        return is_still and not any(self.drifts) and self.extents("a") == self.extents("dst")
 
     @property
     def image(self) -> int:
@@ -68,7 +69,9 @@ class Task:
 
 
 class _Phases(NamedTuple):
-    """Along one dim: result i of phase p is `first + p + i * period`, and its tap t is `tap + p + t * tap_step`."""
+    """Along one dim: result i of phase p is `first + p + i * period`, and its tap t is
+    `tap + p * phase_step + t * tap_step`.
+    """
 
     slide: Slide
     results: int
@@ -77,6 +80,8 @@ class _Phases(NamedTuple):
     period: int = 1
     tap: int = 0
     tap_step: int = 1
+    phase_step: int = 1
+    drift: int = 0
 
 
 def can_view(problem: Conv, desc: TensorDesc) -> bool:
@@ -90,9 +95,12 @@ def is_small(problem: Conv) -> bool:
     return problem.products < _SMALL_PRODUCTS
 
 
-def tasks(problem: Conv) -> Iterator[Task]:
+def tasks(problem: Conv, *, may_drift: bool) -> Iterator[Task]:
     results = zip(problem.slides, problem.dst.shape[2:], strict=True)
     by_dim = [_phases(*pair) if problem.is_transposed else [_Phases(*pair)] for pair in results]
+    if may_drift and problem.a_zero_point is None and problem.b_zero_point is None:
+        by_dim = [_paired(phases) for phases in by_dim]
+    is_alone = all(len(phases) == 1 for phases in by_dim)
     for phases in itertools.product(*by_dim):
         operands: dict[str, Operand] = {}
         for name, desc in problem.operands.items():
@@ -101,7 +109,8 @@ def tasks(problem: Conv) -> Iterator[Task]:
                 operands[name] = view(problem, name, desc._replace(compensation=None), phases)
             else:
                 operands[name] = Number(name, desc)
-        yield Task(problem, tuple(along.slide for along in phases), operands, all(len(own) == 1 for own in by_dim))
+        slides, drifts = zip(*((along.slide, along.drift) for along in phases), strict=True)
+        yield Task(problem, slides, operands, is_alone, drifts)
 
 
 def _phases(slide: Slide, extent: int) -> list[_Phases]:
@@ -123,6 +132,16 @@ def _phases(slide: Slide, extent: int) -> list[_Phases]:
     return phases
 
 
+def _paired(phases: list[_Phases]) -> list[_Phases]:
+    """Two lone phases go together too, if they have as many taps and results: a window of 4 at a stride of 2."""
+    first, last = phases[0], phases[-1]
+    if len(phases) != 2 or first.period != 2 or first.results != last.results:
+        return phases
+    if first.slide.size != last.slide.size or first.slide.size < 2:
+        return phases
+    return [first._replace(number=2, phase_step=last.tap - first.tap, drift=first.slide.before - last.slide.before)]
+
+
 def _of_x(problem: Conv, name: str, x: TensorDesc, phases: Sequence[_Phases]) -> Window:
     group, channel = _grouped(x, 1, problem.groups)
     image, _, *spatial = _dims(x)
@@ -133,7 +152,7 @@ def _of_w(problem: Conv, name: str, w: TensorDesc, phases: Sequence[_Phases]) ->
     group, first = _grouped(w, 0, problem.groups)
     _, second, *spatial = _dims(w)
     pairs = list(zip(phases, spatial, strict=True))
-    own_phases = [(None, along.number, stride) for along, (_, _, stride) in pairs]
+    own_phases = [(None, along.number, along.phase_step * stride) for along, (_, _, stride) in pairs]
     taps = [(dim, along.slide.size, along.tap_step * stride) for along, (dim, _, stride) in pairs]
     channels = (second, first) if problem.is_transposed else (first, second)
     shift = sum(along.tap * stride for along, (_, _, stride) in pairs)

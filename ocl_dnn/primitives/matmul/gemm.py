@@ -164,7 +164,8 @@ class Gemm:
         space = collapse(self.shape, operands, {rank - 2, rank - 1}, "loops")
         varies = (placement[-3] for name, placement in space.placements.items() if name.startswith("rhs"))
         if space.rank < 3 or any(varies) or self.pixels:
-            space = collapse(self.shape, operands, {rank - 3, rank - 2, rank - 1}, "loops")
+            phases = self.patches.phase_dims.values() if self.patches else ()
+            space = collapse(self.shape, operands, {*phases, rank - 3, rank - 2, rank - 1}, "loops")
         tensors = {name: desc for name, desc in space.tensors.items() if name != "loops"}
         placements = {name: space.placements[name] for name in tensors}
         if self.pixels:

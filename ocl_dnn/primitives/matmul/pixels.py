@@ -17,10 +17,11 @@ class Sweep(NamedTuple):
     extent: int
     results: int
     stride: int  # in memory
+    drift: int = 0  # the places by which the second of two phases moves the window
 
     @property
     def leaves(self) -> bool:
-        return self.slide.leaves(self.extent, self.results)
+        return bool(self.drift) or self.slide.leaves(self.extent, self.results)
 
 
 class Patches(NamedTuple):
@@ -34,6 +35,11 @@ class Patches(NamedTuple):
     channels: int
     pitch: int
     filler: TensorDesc | None = None  # what a tap outside the image reads; without one, it reads nothing
+
+    @property
+    def phase_dims(self) -> dict[int, int]:
+        """For each sweep that drifts, the product's dim of its phases, which follow the groups."""
+        return {place: 1 + place for place, sweep in enumerate(self.sweeps) if sweep.drift}
 
     @property
     def products(self) -> int:

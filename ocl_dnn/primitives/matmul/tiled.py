@@ -21,7 +21,7 @@ class Tile(NamedTuple):
     item_columns: int
     busy_ns: int = 0  # a step, among enough other tiles to fill the unit; like all times here, fitted on an H200
     lone_ns: int = 0  # a step, where waiting sets the pace
-    idle_steps: int = 0  # at the start and end of a tile so large that too few run at once to hide them
+    idle_steps: int = 0  # what a tile's start and end take, as far as other tiles do not hide them
     on_tensor_cores: bool = False
 
     @property
@@ -49,14 +49,16 @@ class Tile(NamedTuple):
 TILES = (
     Tile(128, 128, 16, 8, 8, 1430, 0, 2),
     Tile(128, 128, 8, 8, 8, 750, 0, 4),
-    Tile(64, 64, 16, 8, 8, 388, 790),
-    Tile(64, 64, 16, 8, 4, 426, 460),
-    Tile(32, 128, 16, 4, 8, 482, 320),
+    Tile(64, 64, 16, 8, 8, 388, 790, 2),
+    Tile(64, 64, 16, 8, 4, 426, 460, 2),
+    Tile(32, 128, 16, 4, 8, 482, 320, 2),
     Tile(32, 32, 16, 4, 4, 164, 380),
 )
 FLAT_TILE = Tile(16, 64, 16, 4, 4)
 LAST_RESORTS = Tile(16, 16, 8, 4, 4), Tile(4, 4, 4, 4, 4)  # for devices that fit no other
-_FLOAT64_TILE = Tile(64, 64, 16, 4, 8, on_tensor_cores=True)  # Hopper's, which round as its other units do
+# For Hopper's tensor cores, which round as its other units do. The second is for products with enough of it.
+FLOAT64_TILES = Tile(64, 64, 8, 4, 8, on_tensor_cores=True), Tile(64, 128, 8, 4, 16, on_tensor_cores=True)
+_LARGE_TILES_PER_UNIT = 4
 _FLAT_TILES_PER_UNIT = 4  # a flat tile does little with what it loads, so it takes more to keep the memory busy
 
 _SPLITS = 2, 3, 4, 5, 6, 8, 12, 16, 24, 32
@@ -90,8 +92,12 @@ def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
     choices = sorted(best, key=nanoseconds) + [filling(tile, units) for tile in LAST_RESORTS]
     if gemm.rows <= FLAT_TILE.rows and 2 * gemm.columns > FLAT_TILE.columns:
         choices.insert(0, filling(FLAT_TILE, _FLAT_TILES_PER_UNIT * units))
-    if device.is_hopper and gemm.accumulator == dtypes.F64 and 2 * min(gemm.rows, gemm.columns) > _FLOAT64_TILE.rows:
-        choices.insert(0, filling(_FLOAT64_TILE, units))
+    small, large = FLOAT64_TILES
+    if device.is_hopper and gemm.accumulator == dtypes.F64 and 2 * min(gemm.rows, gemm.columns) > small.rows:
+        is_large = gemm.columns > 2 * large.columns and large.grid.tiles(gemm) >= _LARGE_TILES_PER_UNIT * units
+        if not all(side.is_aligned for side in gemm.sides):  # loads of single values want longer runs
+            small = small._replace(depth=2 * small.depth)
+        choices[:0] = (filling(tile, units) for tile in ((large, small) if is_large else (small, large)))
     return [choice for choice in choices if choice[0].fits(device, itemsize)]
 
 

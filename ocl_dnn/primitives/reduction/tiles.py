@@ -16,8 +16,9 @@ from ...core.plan import Plan
 from ...core.problems.normalisation import Normalisation
 from .statistics import STATISTICS
 
-_ITEMS = 256
-_DEPTH = 16  # vectors that a work-item holds; with as few as fit in OpenCL's 48 KiB, reading src twice is faster
+# Two such work-groups fill a compute unit's local memory. More and smaller ones would wait longer for their mail.
+_ITEMS = 320
+_DEPTH = 20  # vectors that a work-item holds; with as few as fit in OpenCL's 48 KiB, reading src twice is faster
 _MAX_PARTS = 96  # each part reads the mail of all
 _FIELDS = len(STATISTICS["group_norm"].fields)
 # The looks at a mailbox before a work-group stops waiting. A CPU runs few groups at once anyway.

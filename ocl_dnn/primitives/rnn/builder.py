@@ -55,7 +55,7 @@ class Builder:
         if dst.desc.size:
             call, operands = _call([a, b, a_zero_point, None, None, None], post_ops, dst)
             problem = matmul_problems.matmul(call, math)
-            self._add(first_plan(matmul.IMPLEMENTATIONS, problem, self.device), scope, problem, operands)
+            self._add(first_plan(matmul.APART, problem, self.device), scope, problem, operands)
 
     def column_sums(self, scope: str, matrices: Window, dst: Window) -> None:
         """A product with a row of ones, which a `Gemm` need not be given."""

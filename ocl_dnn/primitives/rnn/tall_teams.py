@@ -39,7 +39,12 @@ class TallTeam(Team):
     def stowage(self, product: Product | None = None) -> int:
         before = itertools.takewhile(lambda other: other is not product, self.recurrence.products)
         lines = sum(self.columns * other.sums.gates * self.chunks(other) for other in before)
-        return _NOTE_WORDS + self.items * self.recurrence.device.emulate_ptx * EXCHANGE_WORDS + lines * CHUNK_BYTES // 4
+        words = lines * self.chunk * self.weights_dtype.itemsize // 4
+        return _NOTE_WORDS + self.items * self.recurrence.device.emulate_ptx * EXCHANGE_WORDS + words
+
+    @property
+    def factor_dtypes(self) -> tuple[np.dtype, np.dtype]:
+        return super().factor_dtypes[::-1]
 
     def cycles(self) -> float:
         turn, rate = _COSTS[self.items]
@@ -48,9 +53,9 @@ class TallTeam(Team):
 
 
 def tall_teams(recurrence: Recurrence, dtype: np.dtype) -> Iterator[TallTeam]:
-    """One sum over the whole depth would round codes' products, and a backward pass has too much mail for its sums."""
+    """A backward pass has too much mail for its sums."""
     network, device = recurrence.network, recurrence.device
-    if network.is_quantized or recurrence.side != "forward":
+    if recurrence.side != "forward":
         return
     if network.units % TallTeam.lanes or network.channels % TallTeam.lanes:
         return

@@ -61,6 +61,11 @@ class Team:
         return dtypes.S8 if self.multiplies_bytes else self.dtype
 
     @property
+    def factor_dtypes(self) -> tuple[np.dtype, np.dtype]:
+        """In the order in which the tensor cores take them."""
+        return self.weights_dtype, dtypes.U8 if self.multiplies_bytes else self.dtype
+
+    @property
     def members(self) -> int:
         return -(-max(product.width for product in self.recurrence.products) // self.columns)
 
