@@ -32,4 +32,5 @@ INLINE reals erf_real(reals x) { return erf(x); }
 
 INLINE reals pow_real(reals size, real exponent) { return pow_by_lanes(size, exponent); }
 
-INLINE reals pow_of_positive(reals x, real exponent) { return pow_by_lanes(x, exponent); }
+// For x >= 0, to about 1e-13.
+INLINE reals pow_of_positive(reals x, real exponent) { return exponent == 0 ? (reals)1 : exp(exponent * log(x)); }

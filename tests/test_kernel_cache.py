@@ -54,8 +54,9 @@ def test_processes_share_an_empty_cache_and_a_later_one_compiles_nothing():
         lambda n: dnn.reorder(dnn.empty((n, 24, 7, 7)), layout="nChw16c"),
         lambda n: dnn.matmul(dnn.empty((n, 96)), dnn.empty((96, 80))),
         lambda n: dnn.matmul(dnn.empty((n, 96)), dnn.empty((96, 80), layout="ba")),
+        lambda n: dnn.matmul(dnn.empty((n, 48)), dnn.empty((48, 160), layout="ba")),
     ],
-    ids=["eltwise", "lrn", "reorder", "matmul", "transposed matmul"],
+    ids=["eltwise", "lrn", "reorder", "matmul", "transposed matmul", "shallow transposed matmul"],
 )
 def test_batch_sizes_share_programs(call):
     with dnn.default_engine().pretending() as engine:

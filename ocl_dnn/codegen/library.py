@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 _FOLDER = Path(__file__).parents[1] / "cl_kernels"
 _DEFINED = re.compile(
-    r"(?m)^(?:#define (\w+)|INLINE [^(\n]*?(\w+)\(|DEFINE_\w+\((\w+)|(?:typedef .*|\}) (\w+)(?:\[.*\])?;)"
+    r"(?m)^(?:#define (\w+)|(?:INLINE|static __attribute__\(.*?\)\)) [^(\n]*?(\w+)\("
+    r"|DEFINE_\w+\((\w+)|(?:typedef .*|\}) (\w+)(?:\[.*\])?;)"
 )
 _PLAIN_LINES = r"(?:(?!#(?:if|else|elif|endif)).*\n)*"
 _PTX_CHOICE = re.compile(rf"#if INLINE_PTX\n(?P<ptx>{_PLAIN_LINES})(?:#else\n(?P<twin>{_PLAIN_LINES}))?#endif\n")

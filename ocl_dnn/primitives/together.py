@@ -1,4 +1,4 @@
-"""Fewer launches for a plan of several parts. A launch costs a GPU's host more than a small kernel costs the GPU."""
+"""Fewer launches for a plan of several parts. A launch costs the host more than a small kernel costs the device."""
 
 from collections.abc import Mapping, Set
 from contextlib import suppress
@@ -32,7 +32,7 @@ def together(
 
     What is made of constants alone stays apart, since `compile` runs it only once.
     """
-    if device.is_cpu or device.in_relay:
+    if device.in_relay:
         return plan
     result, rest = plan.parted(constants)
     for level in _levels(rest.kernels):

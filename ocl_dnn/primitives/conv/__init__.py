@@ -33,7 +33,7 @@ def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
             plain = channels_last(desc.shape, desc.dtype)
             plan += copied(name, desc, names[name], plain, device)
             problem = replace(problem, **{name: plain})  # type: ignore[arg-type]
-    parts = list(tasks(problem, may_drift=solve is not direct.plan and not device.is_cpu))
+    parts = list(tasks(problem, may_drift=solve is not direct.plan))
     for place, task in enumerate(parts):
         plan += nested(solve(task, device), f"part{place}", task.operands).renamed(**names)
     plan = without_repeats(plan)

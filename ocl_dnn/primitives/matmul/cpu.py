@@ -9,7 +9,7 @@ from ...core.plan import Plan
 from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch, require_addressable
 from .packing import packed
-from .skinny import is_read_in_place
+from .turning import is_better_turned
 
 # By the vectors across a register tile: its rows, and its time for each product of two vectors.
 _TILES_OF_32_REGISTERS = {4: (6, 1.0), 3: (8, 1.04), 2: (8, 1.15), 1: (8, 1.6)}
@@ -18,7 +18,6 @@ _FEW_ROWS = 1, 4
 _MAX_BLOCK_ROWS, _MIN_BLOCK_ROWS = 144, 24  # that a work-item takes down a panel
 _BLOCKS_PER_CORE = 8, 2, 32  # the first is the default, and the others are for the tuner
 _BAND_ROWS = 384
-_MAX_TURNED_ROWS = 128  # with more, packing rhs costs little beside the products
 _TURNED_VECTORS = 2  # whatever the batch size, which then sets the columns, so that all share a program
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
 _MIN_SHARE = 2048  # of the depth, per split
@@ -39,9 +38,8 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     if not device.is_cpu:
         raise Unsupported("the device is no CPU")
     require_addressable(gemm)
-    few_rows = 0 if gemm.patches else max(SKINNY_ROWS, min(gemm.length, _MAX_TURNED_ROWS))
-    if gemm.rows <= few_rows and max(gemm.rows, SKINNY_ROWS) < gemm.columns and is_read_in_place(gemm):
-        gemm = gemm.transposed()  # so that it is the small operand that is packed
+    if is_better_turned(gemm, device):
+        gemm = gemm.transposed()
         tiles = sorted(_tiles(gemm, device), key=lambda tile: tile.vectors != _TURNED_VECTORS)
     else:
         tiles = _tiles(gemm, device)

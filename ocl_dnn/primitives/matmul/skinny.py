@@ -8,13 +8,13 @@ from ...core.errors import Unsupported
 from ...core.plan import Plan
 from .gemm import SKINNY_ROWS, Gemm
 from .grid import Grid, launch
+from .turning import is_better_turned
 
 # Few tile heights, so that a run of batch sizes shares few programs.
 _CPU_ROWS, _GPU_ROWS = (1, 4, SKINNY_ROWS), (1, 4, 8, SKINNY_ROWS)
 _CPU_SUMS = 16  # vectors that stay in registers
 _CPU_RUN_BYTES = 4096  # of a row of rhs at a time, so that the prefetcher follows
 _CPU_MIN_VECTORS = 8  # of a row, for a core of their own
-_CPU_MIN_TURNED_SIZE = 4096  # of rhs; with less, the packing's launch costs more than it saves
 _CPU_MIN_SHARE = 512
 _GPU_GROUP_SIZE = 512  # for one row; more rows take more registers, so half of it
 _GPU_MIN_STEPS = 8  # of a split
@@ -50,24 +50,12 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
     return launch(gemm, device, "skinny", grid, items, scratch=scratch, tile=tile)
 
 
-def is_read_in_place(gemm: Gemm) -> bool:
-    """Whether a CPU's register tiles could take rhs as their lhs without a copy, and have no packed one at hand."""
-    rhs = gemm.sides[1]
-    is_ready = rhs.dtype == gemm.accumulator and rhs.is_plain and "rhs_zero_point" not in gemm.operands
-    is_ready &= gemm.columns * gemm.length >= _CPU_MIN_TURNED_SIZE
-    return is_ready and rhs.is_depth_major and "lhs" in gemm.operands and gemm.names["rhs"] not in gemm.constants
-
-
 def _cpu_plan(gemm: Gemm, device: Abilities) -> Plan:
     rhs, lanes = gemm.sides[1], device.vector_bytes // gemm.accumulator.itemsize
     rows = next(rows for rows in _CPU_ROWS if rows >= gemm.rows)
     if gemm.names["rhs"] in gemm.constants and rhs.dtype == gemm.accumulator:
         raise Unsupported("a CPU streams a constant faster from packed panels")
-    if (
-        is_read_in_place(gemm)
-        and gemm.columns > SKINNY_ROWS
-        and (rows == SKINNY_ROWS or gemm.length < 2 * lanes * rows)
-    ):
+    if is_better_turned(gemm, device):
         raise Unsupported("a CPU's register tiles are faster, having no lanes to add up")
     if rhs.is_depth_major:
         tile = Tile(min(4, _CPU_SUMS // rows), 1, lanes)

@@ -156,7 +156,9 @@ class Team:
     @property
     def registers(self) -> int:
         products, sums = self.recurrence.products, 1 + self.on_tensor_cores
-        weights = sum(4 * self.weight_vectors(p) * self.held(p) + self.strips(p) * self.multiplies_bytes for p in products)
+        weights = sum(
+            4 * self.weight_vectors(p) * self.held(p) + self.strips(p) * self.multiplies_bytes for p in products
+        )
         passing = max(self.lines * (4 * self.chunks(p) + sums * self.strips(p) * self.chains(p)) for p in products)
         return weights + passing + OTHER_REGISTERS + _STOWING_REGISTERS * (self.stowed > 0)
 
