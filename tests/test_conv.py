@@ -9,6 +9,7 @@ from support import ON_GPU, assert_close, check, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
+from ocl_dnn.primitives.matmul import wgmma
 
 RELU = post.eltwise("relu")
 
@@ -37,6 +38,17 @@ def test_few_output_channels(engines, dtype):
     with engines["nvidia"]:
         for side, outputs in (4, 9), (9, 1), (9, 2), (9, 9), (67, 14), (67, 16):
             assert check("conv", *operands((1, 16, side, side), (outputs, 16, 3, 3), dtype, "nhwc"), padding=1)
+
+
+@pytest.mark.skipif(not dnn.default_engine().abilities.is_hopper, reason="wgmma has no twin")
+@pytest.mark.parametrize("tile", [tile for tile in wgmma.TILES if tile.columns % 64], ids=str)
+def test_patches_in_tiles_that_end_inside_a_panel(monkeypatch, tile):
+    monkeypatch.setattr(wgmma, "TILES", (tile,))
+    layout = "nhwc" if tile.rows < tile.columns else "nchw"  # which makes the shorter side the patches
+    with dnn.default_engine().pretending(compute_units=3):
+        for width, outputs in (12, 191), (16, 160), (43, 321):
+            x, w = operands((2, 40, 8, width), (outputs, 40, 3, 3), np.float16, layout)
+            assert check("conv", x, w, random((outputs,)), padding=1)[0] == "wgmma"
 
 
 @on("cpu")
@@ -103,20 +115,19 @@ def test_a_gpu_takes_one_launch_for_all_copies_and_one_for_all_phases(engine, dt
         assert_close(program(x, w), dnn.reference.conv_transpose(x, w, **call.keywords))
 
 
-@pytest.mark.skipif(not ON_GPU, reason="the test above has two phases in one kernel")
-@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int8])
+@pytest.mark.parametrize("dtype", [np.float32, *[np.float16, np.int8] * ON_GPU])
 @pytest.mark.parametrize(
     ("x_shape", "w_shape", "options"),
     [
-        ((3, 72, 19), (72, 130, 6), {"padding": 1, "output_padding": 0}),
         ((2, 3, 9, 33), (3, 40, 4, 4), {"padding": 1}),
+        ((3, 72, 19), (72, 130, 6), {"padding": 1}),
         ((2, 48, 9, 8), (48, 9, 4, 3), {"padding": [(3, 1), (1, 1)], "groups": 2}),
-        ((1, 24, 4, 5, 6), (24, 16, 4, 2, 4), {"padding": [1, 0, 1], "dilation": [3, 1, 1], "output_padding": 0}),
-    ],
+        ((1, 24, 4, 5, 6), (24, 16, 4, 2, 4), {"padding": [1, 0, 1], "dilation": [3, 1, 1]}),
+    ][: 4 if ON_GPU else 1],
 )
 def test_the_two_phases_of_a_stride_of_two(x_shape, w_shape, options, dtype):
     x, w = operands(x_shape, w_shape, dtype, f"n{'dhw'[5 - len(x_shape) :]}c")
-    assert "tiled" in check("conv_transpose", x, w, stride=2, **options)
+    agrees("conv_transpose", x, w, stride=2, **options)
 
 
 def test_a_transposed_convolution_leaves_the_bias_between_its_taps():

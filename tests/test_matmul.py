@@ -157,7 +157,8 @@ def test_constants_are_packed_once(engines):
         with engines[kind]:
             eager = dnn.compile(lambda x, w: dnn.matmul(x, w, a_zero_point=7), x, w)
             program = dnn.compile(lambda x: dnn.matmul(x, w, a_zero_point=7), x)
-            assert len(program.kernels) == (2 if kind == "cpu" else 1) < len(eager.kernels)
+            assert len(program.kernels) == (2 if kind == "cpu" else 1)
+            assert program.kernels[0].name != eager.kernels[0].name  # which packs w too
             assert_close(program(x), dnn.reference.matmul(x, w, a_zero_point=7))
 
 

@@ -54,6 +54,13 @@ def test_shape_arithmetic_costs_no_kernel_and_a_new_batch_no_build(biased):
     assert sources[0] == sources[1]
 
 
+def test_later_runs_take_other_arrays_and_still_refuse_wrong_ones(biased):
+    for x in X, 2 * X, np.asfortranarray(3 * X), X[::-1], X[:2]:
+        assert_close(biased.run(["y"], {"x": x})[0], x.reshape(-1, 2, 16) + BIAS)
+    with pytest.raises(dnn.InvalidArgument, match="holds float64"):
+        biased.run(["y"], {"x": X[:2].astype(float)})
+
+
 @pytest.mark.parametrize(
     "form", [np.ndarray.tolist, dnn.asarray, lambda x: x.astype(">f4"), lambda x: x[:, ::-1].copy()[:, ::-1]]
 )

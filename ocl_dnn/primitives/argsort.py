@@ -59,9 +59,9 @@ def bitonic(problem: Argsort, device: Abilities, indices: Indices | None = None)
     most = group_size(device, min(_LARGEST_GROUP, 1 << max(device.local_memory // item_bytes, 1).bit_length() - 1))
     capacity = most * _ITEM_SLOTS
     passes = list(_passes(problem, lambda length: min(power_of_two_above(max(length, 2)), capacity)))
+    rows = Rows({**problem.operands, **({"indices": indices.desc} if indices else {})}, problem.dim, device)
+    entries = dense_desc((rows.count, passes[0].pieces(1), size_of(entry) // 4), dtypes.S32)
     for step in passes:
-        rows = Rows({**problem.operands, **({"indices": indices.desc} if indices else {})}, problem.dim, device)
-        entries = dense_desc((rows.count, passes[0].pieces(1), size_of(entry) // 4), dtypes.S32)
         slots = min(step.span, capacity)
         items = min(most, max(slots // _ITEM_SLOTS, group_size(device)))
         kernel = rows.plan(
@@ -84,9 +84,9 @@ def bitonic(problem: Argsort, device: Abilities, indices: Indices | None = None)
 
 def _entry_type(problem: Argsort, indices: Indices | None) -> str:
     """Half of it holds a key, and half a place in the row."""
-    keys = indices.extent + 1 if indices else 256**problem.src.dtype.itemsize
+    keys = max(indices.extent + 1, 2**32) if indices else 256**problem.src.dtype.itemsize
     most = max(keys, problem.src.shape[problem.dim])
-    return "uint" if most <= 2**16 and not indices else "ulong" if most <= 2**32 else "ulong2"
+    return "uint" if most <= 2**16 else "ulong" if most <= 2**32 else "ulong2"
 
 
 def merges(problem: Argsort, device: Abilities) -> Plan:

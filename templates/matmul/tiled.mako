@@ -139,7 +139,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     // A load cannot pass an earlier store, so several vectors' operands are fetched before any of them is stored.
-    fetched_t fetched[${FETCHED}];
+    fetched_t fetched[${FETCHED}] = {{0}};
 <% vectors = list(itertools.product(range(tile.item_rows), range(tile.item_columns // 4))) %>\
 % for start in range(0, len(vectors), FETCHED):
   % for n, (i, j) in enumerate(vectors[start : start + FETCHED]):

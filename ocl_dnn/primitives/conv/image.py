@@ -84,9 +84,8 @@ def _joined_pitch(task: Task, needs: Needs) -> int | None:
     """With few channels, a row of taps can be one run. This is what a pixel then takes up, if that is a gain."""
     slide, channels = task.slides[-1], task.tensor("a").shape[task.input]
     is_shifted = "a_zero_point" in task.operands or "b_zero_point" in task.operands
-    if task.problem.groups > 1 or is_shifted or slide.size == 1 or slide.dilation > 1 or slide.before < 0:
-        return None
-    if task.drifts[-1]:
+    is_run = slide.size > 1 and slide.dilation == 1 and slide.before >= 0 and not task.drifts[-1]
+    if task.problem.groups > 1 or is_shifted or not is_run:
         return None
     pitch = channels + -channels % (needs.chunk // math.gcd(needs.chunk, slide.stride))
     return pitch if pitch < (needs.chunk if needs.chunk > 1 else _MIN_CPU_RUN) else None

@@ -69,8 +69,9 @@ class Task:
 
 
 class _Phases(NamedTuple):
-    """Along one dim: result i of phase p is `first + p + i * period`, and its tap t is
-    `tap + p * phase_step + t * tap_step`.
+    """Along one dim: result i of phase p is `first + p + i * period`.
+
+    Its tap t is `tap + p * phase_step + t * tap_step`, and its window lies `p * drift` places after the slide's.
     """
 
     slide: Slide
@@ -96,6 +97,7 @@ def is_small(problem: Conv) -> bool:
 
 
 def tasks(problem: Conv, *, may_drift: bool) -> Iterator[Task]:
+    """Windows that drift need patches, and no zero points, whose sums all phases share."""
     results = zip(problem.slides, problem.dst.shape[2:], strict=True)
     by_dim = [_phases(*pair) if problem.is_transposed else [_Phases(*pair)] for pair in results]
     if may_drift and problem.a_zero_point is None and problem.b_zero_point is None:
