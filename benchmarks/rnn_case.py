@@ -30,6 +30,7 @@ class RnnCase:
     layers: int = 1
     directions: int = 1
     training: bool = False  # then it times both passes, and checks the gradient of x
+    has_peers: bool = True
 
     @property
     def name(self) -> str:
@@ -50,7 +51,7 @@ class RnnCase:
         engine, slack = program.engine, _TF32_SLACK if self.math == "tf32" else _SLACK
         contenders = {OURS: Contender(lambda: program(*tensors), engine.finish, self._sample, slack)}
         contenders[f"{OURS} eager"] = contenders[OURS]._replace(call=lambda: self._call(dnn, weights, *tensors))
-        if peers and self.dtype != "uint8":
+        if peers and self.has_peers:
             slack = _HALF_PEER_SLACK if self.dtype == "float16" else slack
             contenders |= self._pytorch(parameters, data, "cpu" if engine.abilities.is_cpu else "cuda", slack)
             if engine.abilities.is_cpu and not self.training:

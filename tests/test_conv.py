@@ -51,6 +51,16 @@ def test_patches_in_tiles_that_end_inside_a_panel(monkeypatch, tile):
             assert check("conv", x, w, random((outputs,)), padding=1)[0] == "wgmma"
 
 
+@on("nvidia" if ON_GPU else "gpu")
+@pytest.mark.parametrize("dtype", [np.float32, *[np.float16, np.int8] * ON_GPU])
+def test_a_gpu_reads_large_planar_images_in_place_for_a_window_of_one_pixel(engine, dtype):
+    for outputs in 72, *[9, 200] * ON_GPU:
+        x, w = operands((3, 48, 22, 24), (outputs, 48, 1, 1), dtype, "nchw")
+        options = {"x_zero_point": 3} if dtype is np.int8 else {"post_ops": [post.binary("add", random((3, 1, 22, 1)))]}
+        agrees("conv", x, w, **options)
+        assert dtype is np.int8 or len(dnn.compile(dnn.conv, x, w).kernels) == 1
+
+
 @on("cpu")
 @pytest.mark.parametrize("size", [1, 3])
 def test_vectors_that_straddle_two_images(engine, size):

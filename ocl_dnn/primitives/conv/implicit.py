@@ -21,11 +21,11 @@ from .task import Task, is_small
 
 _NAMES = {"a": "lhs", "b": "rhs", "a_zero_point": "lhs_zero_point", "b_zero_point": "rhs_zero_point"}
 _MIN_GROUP = 64  # input channels times output channels
-_MIN_BATCHED_PIXELS = 40
+_MIN_BATCHED_PIXELS, _MIN_GPU_BATCHED_PIXELS = 40, 512
 
 
 def plan(kind: str, task: Task, device: Abilities) -> Plan:
-    if kind == "cpu" and _suits_a_batch(task):
+    if (kind == "cpu" or not device.is_cpu) and _suits_a_batch(task, device):
         task = _with_images_as_batch(task)
     w, dst, problem = task.tensor("b"), task.tensor("dst"), task.problem
     outputs, inputs = w.shape[task.output :]
@@ -82,12 +82,15 @@ def _oriented(kind: str, gemm: Gemm) -> Gemm:
     return gemm.oriented()
 
 
-def _suits_a_batch(task: Task) -> bool:
-    """Whether each image is a matrix that is worth its own panels, though all together are none."""
+def _suits_a_batch(task: Task, device: Abilities) -> bool:
+    """Whether each image is a matrix that is worth its own tiles, though all together are none."""
     x = task.tensor("a")
     if task.problem.groups > 1 or not task.is_pointwise or x.layout.blocks or len(task.pixel_runs(x)) < 2:
         return False
-    return math.prod(task.extents("a")) >= _MIN_BATCHED_PIXELS
+    pixels = math.prod(task.extents("a"))
+    if device.is_cpu:
+        return pixels >= _MIN_BATCHED_PIXELS
+    return pixels >= _MIN_GPU_BATCHED_PIXELS and pixels * x.dtype.itemsize % GPU_ACCESS_BYTES == 0
 
 
 def _with_images_as_batch(task: Task) -> Task:
