@@ -23,6 +23,7 @@ FORMS = [
     (np.uint8, np.int8, "ab", "ba"),
     (np.float32, np.float32, "ab", "ba"),
 ]
+BOTH_COPIES = "reorder_rows_8_and_more"
 
 
 def pitched(values, layout):
@@ -115,12 +116,12 @@ def test_wgmma(hopper_engine, monkeypatch, tile, form):
 
 def test_wgmma_realigns_rows_that_straddle_cache_lines(hopper_engine):
     with hopper_engine.pretending(compute_units=3):
-        assert len(run("wgmma", 520, 530, 1290)) == 3
+        assert run("wgmma", 520, 530, 1290)[:-1] == [BOTH_COPIES]
 
 
 def test_wgmma_aligns_large_operands(hopper_engine):
     with hopper_engine:
-        assert len(run("wgmma", 1001, 903, 771, place=dnn.asarray, bias=random((903,)))) == 3
+        assert run("wgmma", 1001, 903, 771, place=dnn.asarray, bias=random((903,)))[:-1] == [BOTH_COPIES]
 
 
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64])

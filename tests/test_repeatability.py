@@ -16,6 +16,7 @@ pytestmark = [
 REPEATS = 1000
 PRODUCTS = ["matmul 1100x520 520x704", "conv 8x64x30x30 72x64x3x3 padding=1", "attention 2x8x300x64 causal=true"]
 NETWORKS = ["rnn 12x1x256", "rnn_backward 12x20x96 cell=gru direction=bidirectional", "rnn 4x256x1024"]
+NETWORKS += ["rnn 12x32x512:uint8 scale=0.02", "rnn 4x256x1024:uint8 scale=0.02"]
 NORM = "group_norm 4x320x32x32 groups=32"
 
 
