@@ -60,6 +60,11 @@ class Abilities:
         return self.is_cpu and self.vector_bytes == 64 and not self.portable
 
     @property
+    def is_avx2(self) -> bool:
+        """Whether a CPU has 16 registers of 32 bytes. AVX-512 and NEON have 32 registers."""
+        return self.is_cpu and self.vector_bytes == 32
+
+    @property
     def relay(self) -> RelayLimits | None:
         """OpenCL promises work-groups no view of each other's writes, so only PTX and its twins have relays."""
         if self.is_hopper:

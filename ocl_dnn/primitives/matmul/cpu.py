@@ -20,8 +20,8 @@ _BLOCKS_PER_CORE = 8, 2, 32  # the first is the default, and the others are for 
 _BAND_ROWS = 384
 _TURNED_VECTORS = 2  # whatever the batch size, which then sets the columns, so that all share a program
 _PANEL_BYTES = 256 << 10  # of rhs at a time, to stay in the second-level cache
+_AVX2_PANEL_BYTES = 64 << 10  # as deep, since its tiles are a quarter as wide
 _MIN_SHARE = 2048  # of the depth, per split
-_AVX2_BYTES = 32
 
 
 class Tile(NamedTuple):
@@ -52,15 +52,15 @@ def plan(gemm: Gemm, device: Abilities) -> Plan:
         packing, gemm = packed(gemm, device, "lhs", dtype, depth_major=True, subtract=True)
         preparation += packing
     grid = _grid(gemm, tile, blocks * device.compute_units).filling(gemm, device.compute_units, _MIN_SHARE)
-    depth_block = _PANEL_BYTES // (tile.columns * dtype.itemsize)
+    depth_block = (_AVX2_PANEL_BYTES if device.is_avx2 else _PANEL_BYTES) // (tile.columns * dtype.itemsize)
     return preparation + launch(
         gemm, device, "cpu", grid, 1, tile=tile, depth_block=depth_block, most_rows=_MAX_BLOCK_ROWS
     )
 
 
 def _tiles(gemm: Gemm, device: Abilities) -> list[Tile]:
-    """The quickest first, idle sums included. AVX2 has 16 vector registers; AVX-512 and NEON have 32."""
-    known = _TILES_OF_16_REGISTERS if device.vector_bytes == _AVX2_BYTES else _TILES_OF_32_REGISTERS
+    """The quickest first, idle sums included."""
+    known = _TILES_OF_16_REGISTERS if device.is_avx2 else _TILES_OF_32_REGISTERS
     lanes, few = device.vector_bytes // gemm.accumulator.itemsize, [rows for rows in _FEW_ROWS if rows >= gemm.rows]
 
     def time(tile: Tile) -> float:

@@ -23,6 +23,7 @@ _ROWS = 4  # vectors per work-item, which share coordinates and taps
 _OTHER_ROWS = 4, 2, 8, 1  # for the tuner
 _MAX_RUN_STRIDE = 4
 _CPU_AHEAD = 2048  # bytes
+_AVX2_LANES = 8  # of one register, since lanes change places only within it
 _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
 
@@ -47,6 +48,8 @@ class Sampler:
         self.extents = {space.dim_of(dim): src.shape[dim] for dim in sorted(mapped)}  # src's, by the space's dims
         self.along = space.innermost("dst")
         self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(self.space, device, ["src", "dst"]))
+        if device.is_avx2 and self.lanes_are_mapped:
+            self.width = min(self.width, _AVX2_LANES)
 
     @property
     def across(self) -> int | None:
