@@ -82,3 +82,10 @@ INLINE uint4 bytes_from_16(uint4 low, uint4 high, uint skew) {
 #else
 #define HAS_LANE_MASKS 0
 #endif
+
+// AVX2 does so for words, eight at a time, and can permute them.
+#if ON_POCL && defined(__AVX2__)
+#define HAS_WORD_MASKS 1
+#else
+#define HAS_WORD_MASKS 0
+#endif

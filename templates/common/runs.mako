@@ -1,7 +1,7 @@
 ## Moving `count` lanes that lie side by side. Unless `ragged`, count is 0 or the whole width.
 ## A GPU's loads have no branch, which lets all those of a tile overlap. A CPU's tails stay out of line.
 <%!
-    from ocl_dnn.codegen.syntax import c_type
+    from ocl_dnn.codegen.syntax import c_type, lane_numbers
 
     def in_place(kernel, qualifier, dtype, width, aligned):
         """The vector at `offset` as a variable, or None where it takes vload and vstore."""
@@ -17,6 +17,18 @@
         size = width * dtype.itemsize
         if kernel.device.masks_lanes and size in (16, 32, 64):
             return f"__builtin_ia32_{verb}dqu{' qh s   d'[dtype.itemsize]}i{8 * size}_mask"
+
+    def masked_words(kernel, verb, dtype, width):
+        """AVX2's calls that move only some lanes, one for each register and each short of its last parenthesis."""
+        words = width * dtype.itemsize // 4
+        if not kernel.device.is_avx2 or kernel.device.portable or dtype.itemsize < 4 or words < 4:
+            return []
+        held = min(words, 8)
+        return [
+            f"__builtin_ia32_mask{verb}d{'256' * (held == 8)}((void *)((size_t)(tensor + offset) + {4 * first}), "
+            f"{lane_numbers(4, held)} < count * {dtype.itemsize // 4} - {first}"
+            for first in range(0, words, held)
+        ]
 %>
 
 ## PoCL takes vload and vstore of narrow types apart lane by lane, and this not.
@@ -44,6 +56,12 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
     if (count <= 0) return 0;
     PREFETCH(tensor + offset);  // the processor's own prefetcher ignores masked accesses
     return as_${vector}(${builtin}((const void *)(size_t)(tensor + offset), (${c.signed_type(dtype.itemsize, width)})0, FIRST_LANES(count)));
+#endif
+% elif calls := ragged and masked_words(kernel, "load", dtype, width):
+#if HAS_WORD_MASKS
+    if (count == ${width}) return ${whole};
+    if (count <= 0) return 0;
+    return (${vector})(${", ".join(f"as_{c.c_type(dtype, width // len(calls))}({call}))" for call in calls)});
 #endif
 % endif
 % if not ragged:
@@ -77,6 +95,16 @@ INLINE void ${name}(global ${scalar} *tensor, index_t offset, ${vector} bits, in
     if (count == ${width}) ${whole};
     else if (count > 0) PREFETCH(tensor + offset), ${builtin}((void *)(size_t)(tensor + offset), as_${c.signed_type(dtype.itemsize, width)}(bits), FIRST_LANES(count));
     return;
+#endif
+% elif calls := ragged and masked_words(kernel, "store", dtype, width):
+<% lanes = width // len(calls) %>
+#if HAS_WORD_MASKS
+    if (count < ${width}) {
+  % for place, call in enumerate(calls):
+        if (count > ${place * lanes}) ${call}, as_int${lanes * dtype.itemsize // 4}(${c.lanes_of("bits", width, place * lanes, lanes)}));
+  % endfor
+        return;
+    }
 #endif
 % endif
     if (count == ${width}) ${whole};
