@@ -61,6 +61,12 @@ def test_a_gpu_reads_large_planar_images_in_place_for_a_window_of_one_pixel(engi
         assert dtype is np.int8 or len(dnn.compile(dnn.conv, x, w).kernels) == 1
 
 
+@pytest.mark.skipif(ON_GPU, reason="only a CPU does")
+def test_a_cpu_takes_planar_images_and_their_groups_as_a_batch():
+    x, w = operands((3, 40, 7, 9), (24, 20, 1, 1), layout="nchw")
+    agrees("conv", x, w, random((24,)), groups=2, post_ops=[post.binary("add", random((3, 24, 1, 9)))])
+
+
 @on("cpu")
 @pytest.mark.parametrize("size", [1, 3])
 def test_vectors_that_straddle_two_images(engine, size):

@@ -85,7 +85,9 @@ def _oriented(kind: str, gemm: Gemm) -> Gemm:
 def _suits_a_batch(task: Task, device: Abilities) -> bool:
     """Whether each image is a matrix that is worth its own tiles, though all together are none."""
     x = task.tensor("a")
-    if task.problem.groups > 1 or not task.is_pointwise or x.layout.blocks or len(task.pixel_runs(x)) < 2:
+    if not task.is_pointwise or x.layout.blocks or len(task.pixel_runs(x)) < 2:
+        return False
+    if task.problem.groups > 1 and (task.problem.is_transposed or not device.is_cpu):
         return False
     pixels = math.prod(task.extents("a"))
     if device.is_cpu:
@@ -94,8 +96,9 @@ def _suits_a_batch(task: Task, device: Abilities) -> bool:
 
 
 def _with_images_as_batch(task: Task) -> Task:
-    """They take the place of the groups, of which there is one."""
-    order = task.image, *range(1, task.image), 0, *range(task.image + 1, task.input + 1)
+    """They take the place of the groups if there is one, and else that of the first phases."""
+    order, place = list(range(task.input + 1)), int(task.problem.groups > 1)
+    order[place], order[task.image] = task.image, place
     moved = {name: x.transposed(*order) if isinstance(x, Window) else x for name, x in task.operands.items()}
     return replace(task, operands=moved)
 
