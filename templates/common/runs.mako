@@ -19,14 +19,14 @@
             return f"__builtin_ia32_{verb}dqu{' qh s   d'[dtype.itemsize]}i{8 * size}_mask"
 
     def masked_words(kernel, verb, dtype, width):
-        """AVX2's calls that move only some lanes, one for each register and each short of its last parenthesis."""
+        """For each register of a vector: AVX2's builtin that moves only some words, with its address and mask."""
         words = width * dtype.itemsize // 4
         if not kernel.device.is_avx2 or kernel.device.portable or dtype.itemsize < 4 or words < 4:
             return []
         held = min(words, 8)
+        builtin, address = f"__builtin_ia32_mask{verb}d{'256' * (held == 8)}", "(size_t)(tensor + offset)"
         return [
-            f"__builtin_ia32_mask{verb}d{'256' * (held == 8)}((void *)((size_t)(tensor + offset) + {4 * first}), "
-            f"{lane_numbers(4, held)} < count * {dtype.itemsize // 4} - {first}"
+            (builtin, f"(void *)({address} + {4 * first}), {lane_numbers(4, held)} < count * {dtype.itemsize // 4} - {first}")
             for first in range(0, words, held)
         ]
 %>
@@ -61,7 +61,7 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
 #if HAS_WORD_MASKS
     if (count == ${width}) return ${whole};
     if (count <= 0) return 0;
-    return (${vector})(${", ".join(f"as_{c.c_type(dtype, width // len(calls))}({call}))" for call in calls)});
+    return (${vector})(${", ".join(f"as_{c.c_type(dtype, width // len(calls))}({builtin}({place}))" for builtin, place in calls)});
 #endif
 % endif
 % if not ragged:
@@ -100,8 +100,8 @@ INLINE void ${name}(global ${scalar} *tensor, index_t offset, ${vector} bits, in
 <% lanes = width // len(calls) %>
 #if HAS_WORD_MASKS
     if (count < ${width}) {
-  % for place, call in enumerate(calls):
-        if (count > ${place * lanes}) ${call}, as_int${lanes * dtype.itemsize // 4}(${c.lanes_of("bits", width, place * lanes, lanes)}));
+  % for first, (builtin, place) in zip(range(0, width, lanes), calls):
+        if (count > ${first}) ${builtin}(${place}, as_int${lanes * dtype.itemsize // 4}(${c.lanes_of("bits", width, first, lanes)}));
   % endfor
         return;
     }
