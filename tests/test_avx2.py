@@ -31,6 +31,6 @@ def test_lanes_change_places_within_a_register():
 
 def test_attention_with_three_vectors_of_rows():
     k, v = random((1, 1, 70, 24), seed=1), random((1, 1, 70, 24), seed=2)
-    for queries in 192, 193, 215:
+    for queries in 47, 48, 49:
         q = random((1, 1, queries, 24))
         assert_close(dnn.attention(q, k, v, causal=True), dnn.reference.attention(q, k, v, causal=True))

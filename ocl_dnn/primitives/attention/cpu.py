@@ -10,7 +10,6 @@ from .grid import Grid, launch, shared_rows
 _MAX_WIDTH = 512  # a tile lives on the stack
 _KEYS = 64
 _MIN_SHARE = 256
-_MIN_ROWS_FOR_THREE = 192  # from which on AVX2 gains more by a third vector of rows than a last tile wastes
 
 
 def plan(problem: Attention, device: Abilities) -> Plan:
@@ -23,7 +22,6 @@ def plan(problem: Attention, device: Abilities) -> Plan:
     if 2 * rows < lanes:
         template, grid = "cpu_few_rows", Grid(problem, power_of_two_above(rows), lanes, columns)
     else:
-        most = 2 + (rows >= _MIN_ROWS_FOR_THREE) if device.is_avx2 else 4
-        vectors = min(most, -(-rows // lanes))
+        vectors = min(3 if device.is_avx2 else 4, -(-rows // lanes))
         template, grid = "cpu", Grid(problem, vectors * lanes, _KEYS, columns)
     return launch(grid.filling(device.compute_units, _MIN_SHARE), device, template, 1, lanes=lanes, depth=depth)
