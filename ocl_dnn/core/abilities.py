@@ -65,6 +65,11 @@ class Abilities:
         return self.is_cpu and self.vector_bytes == 32
 
     @property
+    def masks_words(self) -> bool:
+        """Whether AVX2's builtins may move and permute a vector's words."""
+        return self.is_avx2 and not self.portable
+
+    @property
     def relay(self) -> RelayLimits | None:
         """OpenCL promises work-groups no view of each other's writes, so only PTX and its twins have relays."""
         if self.is_hopper:

@@ -21,7 +21,7 @@
     def masked_words(kernel, verb, dtype, width):
         """For each register of a vector: AVX2's builtin that moves only some words, with its address and mask."""
         words = width * dtype.itemsize // 4
-        if not kernel.device.is_avx2 or kernel.device.portable or dtype.itemsize < 4 or words < 4:
+        if not kernel.device.masks_words or dtype.itemsize < 4 or words < 4:
             return []
         held = min(words, 8)
         builtin, address = f"__builtin_ia32_mask{verb}d{'256' * (held == 8)}", "(size_t)(tensor + offset)"

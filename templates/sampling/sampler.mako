@@ -68,7 +68,7 @@ INLINE ${vector} picked(${vector} run, ${indices} places) {
 ## LLVM 15 aborts on this permutation of narrower lanes.
 <% wide = c.c_type(dtype if dtype.itemsize >= 4 else dtypes.S32, width) %>\
     const ${wide} lanes = convert_${wide}(run);
-  % if (kernel.device.masks_lanes or kernel.device.is_avx2) and dtype.itemsize <= 4 and width >= 8:
+  % if (kernel.device.masks_lanes or kernel.device.masks_words) and dtype.itemsize <= 4 and width >= 8:
 #if ${"HAS_LANE_MASKS" if kernel.device.masks_lanes else "HAS_WORD_MASKS"}
     return convert_${vector}(as_${wide}(__builtin_ia32_permvarsi${32 * width}(as_int${width}(lanes), convert_int${width}(places))));
 #endif
