@@ -26,10 +26,15 @@ def test_parts_of_any_layout_take_one_launch():
     assert_close(program(*parts), dnn.reference.concat(parts, 2))
 
 
-@on("cpu")
-def test_concat_of_parts_that_end_inside_a_block(engine):
-    parts = [dnn.asarray(random((2, 5, 3), seed=seed), layout="nCw8c") for seed in (0, 1)]
-    assert check("concat", parts, -2) == ["unblocked"]
+@pytest.mark.parametrize(
+    ("engine", "dtype", "layout", "chain"),
+    [("cpu", np.float32, "nCw8c", []), ("nvidia", np.float16, "nCw16c", [post.binary("add", random((50, 1)))])]
+    + [("nvidia", dtype, layout, []) for dtype in (np.int8, np.float64) for layout in ("nCw4c", "nCw32c")] * ON_GPU,
+    indirect=["engine"],
+)
+def test_concat_of_parts_that_end_inside_a_block(engine, dtype, layout, chain):
+    parts = [dnn.asarray(random((2, n, 3), dtype), layout=layout) for n in (5, 0, 1, 26, 15, 3)]
+    assert check("concat", parts, -2, post_ops=chain) == ["shifted", "unblocked"]
 
 
 @pytest.mark.parametrize(

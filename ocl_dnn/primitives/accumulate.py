@@ -42,7 +42,7 @@ def blocks(problem: Accumulate, device: Abilities) -> Plan:
 
 
 def _folds(problem: Accumulate, operands: dict[str, OperandDesc], device: Abilities, whole: bool = False) -> Plan:
-    sampler, dtype = Sampler(operands, [problem.dim], device, also="carries"), problem.chain.first.dtype
+    sampler, dtype = Sampler(operands, [problem.dim], device, "carries"), problem.chain.first.dtype
     if sampler.lanes_are_mapped:
         sampler.width = 1
     fold = _fold(problem, sampler.width)

@@ -95,7 +95,7 @@ def merges(problem: Argsort, device: Abilities) -> Plan:
     for step in _passes(problem, lambda _: 2):
         kept = spare._replace(shape=(*src.shape[:dim], step.pieces(1), *src.shape[dim + 1 :]))
         own = replace(problem, chain=_chain(problem, step), dst=problem.dst if step.is_last else kept)
-        sampler = Sampler({**own.operands, **({"runs": spare} if step.number else {})}, [dim], device, also="runs")
+        sampler = Sampler({**own.operands, **({"runs": spare} if step.number else {})}, [dim], device, "runs")
         sampler.width = 1
         kernel = sampler.plan(
             "merge", own.chain, dtype=dtypes.S64, max_rows=1, problem=own, reach=2 * step.length, step=step

@@ -1,5 +1,6 @@
-"""Concat on the elementwise kernels: each part is copied, through the chain, to its window of dst."""
+"""Concat. As a rule, an elementwise kernel copies each part, through the chain, to its window of dst."""
 
+import itertools
 from dataclasses import replace
 
 from ..core import views
@@ -13,8 +14,11 @@ from ..core.problems.copies import Concat
 from ..core.problems.elementwise import Elementwise
 from . import elementwise
 from .choice import Implementations
+from .sampling.sampler import Sampler
 from .together import together
 from .windows import Window, nested
+
+_MAX_SHIFTED_PARTS = 8
 
 
 def windows(problem: Concat, device: Abilities) -> Plan:
@@ -39,6 +43,22 @@ def windows(problem: Concat, device: Abilities) -> Plan:
     return together(plan, problem.operands, device)
 
 
+def shifted(problem: Concat, device: Abilities) -> Plan:
+    """For parts that end inside a block: each vector of dst takes its lanes from the parts' vectors around it."""
+    parts = {name: part for name, part in zip(problem.inputs, problem.parts, strict=True) if part.size}
+    if len(parts) > _MAX_SHIFTED_PARTS or len({part.dtype for part in parts.values()}) != 1:
+        raise Unsupported(f"there are more than {_MAX_SHIFTED_PARTS} parts, or their dtypes differ")
+    blocks = {desc.layout.blocks for desc in (problem.dst, *parts.values())}
+    if len(blocks) > 1 or [dim for _, dim in blocks.pop()] != [problem.dim]:
+        raise Unsupported("the tensors do not all have the same one block, on the joined dim")
+    first, *others = parts
+    parts = {"src" if name == first else name: part for name, part in parts.items()}
+    sampler = Sampler({**problem.chain.operands, **parts, "dst": problem.dst}, [problem.dim], device, *others)
+    starts = itertools.accumulate((part.shape[problem.dim] for part in parts.values()), initial=0)
+    spans = dict(zip(parts, itertools.pairwise(starts), strict=True))
+    return sampler.plan("concat", problem.chain, max_rows=2, spans=spans).renamed(src=first)
+
+
 def unblocked(problem: Concat, device: Abilities) -> Plan:
     """The parts are joined in a temporary without blocks, and the chain runs on the way from there."""
     chain, dst = problem.chain, problem.dst
@@ -51,4 +71,4 @@ def unblocked(problem: Concat, device: Abilities) -> Plan:
     return Plan(temporaries={"joined": joined}) + join + finish
 
 
-IMPLEMENTATIONS: Implementations = {"windows": windows, "unblocked": unblocked}
+IMPLEMENTATIONS: Implementations = {"windows": windows, "shifted": shifted, "unblocked": unblocked}

@@ -43,7 +43,7 @@ def lookups(problem: Scatter, device: Abilities) -> Plan:
 def _gathering(problem: Scatter, device: Abilities, line: TensorDesc | None) -> Plan:
     dtype = problem.chain.first.dtype
     operands = {name: desc for name, desc in problem.operands.items() if name != "indices"}
-    sampler = Sampler(operands, [problem.dim], device, also="updates")
+    sampler = Sampler(operands, [problem.dim], device, "updates")
     if sampler.lanes_are_mapped:
         sampler.width = 1
     fold = None if problem.alg == "replace" else Fold(problem.alg, dtype, sampler.width)

@@ -1,4 +1,4 @@
-"""Convolution's implementations: matmul's own, on patches of the image, and loops over the taps for all the rest."""
+"""Convolution's implementations: matmul's own on patches of the image, Winograd's, and loops over the taps."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,8 +15,8 @@ from ..choice import Implementations
 from ..matmul import GEMMS
 from ..together import together, without_repeats
 from ..windows import nested
-from . import direct, implicit
-from .copies import channels_last, copied
+from . import direct, implicit, winograd
+from .copies import channels_last, copied, has_channels_innermost
 from .task import Task, can_view, is_small, tasks
 
 Solver = Callable[[Task, Abilities], Plan]
@@ -41,7 +41,7 @@ def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
 
 
 def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:
-    """For blocks that cut across groups or pixels."""
+    """For a result that the kernel cannot store, such as one whose blocks cut across groups or pixels."""
     chain, sums = problem.chain, channels_last(problem.dst.shape, problem.accumulator)
     bare = replace(
         problem, chain=Chain(chain.first, chain.real, dst_dtype=sums.dtype), dst=sums, bias_before_scale=False
@@ -50,5 +50,15 @@ def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:
     return Plan(temporaries={"sums": sums}) + _plan(solve, bare, device).renamed(dst="sums") + rest.renamed(src="sums")
 
 
-_SOLVERS: dict[str, Solver] = {**{name: partial(implicit.plan, name) for name in GEMMS}, "direct": direct.plan}
-IMPLEMENTATIONS: Implementations = {name: partial(_plan, solve) for name, solve in _SOLVERS.items()}
+def _winograd(problem: Conv, device: Abilities) -> Plan:
+    device = winograd.accepting(problem, device)
+    return (_plan if has_channels_innermost(problem.dst) else _with_chain_apart)(winograd.plan, problem, device)
+
+
+_PRODUCTS = {name: partial(_plan, partial(implicit.plan, name)) for name in GEMMS}
+IMPLEMENTATIONS: Implementations = {
+    **{name: _PRODUCTS[name] for name in ("wgmma", "mma")},
+    "winograd": _winograd,
+    **_PRODUCTS,
+    "direct": partial(_plan, direct.plan),
+}

@@ -26,14 +26,17 @@ def plan(task: Task, device: Abilities) -> Plan:
     operands = {_NAMES.get(name, name): desc for name, desc in task.descs.items()}
     names = {own: name for name, own in _NAMES.items()}
     weights, dst, mapped = task.tensor("b"), task.tensor("dst"), [*task.spatial, task.input]
-    sampler, packing = Sampler(operands, mapped, device), Plan()
+    sampler, packing = Sampler(operands, mapped, device, "weights"), Plan()
     lanes = sampler.space.origins[sampler.along][-1]
     if lanes not in mapped and weights.shape[lanes] > 1 and weights.strides[lanes] != 1 and _pays_to_pack(task, device):
         channels = [0, task.output]
         order = (*(dim for dim in range(len(dst.shape)) if dim not in channels), *channels)
         operands["weights"] = packed = laid_out(weights.shape, weights.dtype, make_layout(order))
         names["weights"] = "packed_b"
-        sampler, packing = Sampler(operands, mapped, device), copied("b", weights, "packed_b", packed, device)
+        sampler, packing = (
+            Sampler(operands, mapped, device, "weights"),
+            copied("b", weights, "packed_b", packed, device),
+        )
     by_dim = zip(mapped, [*task.slides, Slide(weights.shape[task.input], 1, 1, 0, 0)], strict=True)
     slides = {sampler.space.dim_of(dim): slide for dim, slide in by_dim}
     sampler.fit_lanes(slides)

@@ -23,7 +23,7 @@ class Rows:
     def __init__(self, operands: Mapping[str, OperandDesc], dim: int, device: Abilities) -> None:
         if device.is_cpu:
             raise Unsupported("it is for GPUs")
-        sampler = Sampler(operands, [dim], device, also="indices")
+        sampler = Sampler(operands, [dim], device, "indices")
         self._space, self._device = sampler.space, device
         if self._space.padded_dims:
             raise Unsupported("dst has padding")

@@ -10,7 +10,7 @@ import numpy as np
 from ...codegen.access import Access
 from ...codegen.chain import Epilogue
 from ...codegen.kernel import Kernel
-from ...codegen.space import collapse
+from ...codegen.space import Space, collapse
 from ...codegen.walk import Axis, Walk, memory_axes
 from ...core.abilities import Abilities
 from ...core.chain import Chain
@@ -27,27 +27,34 @@ _AVX2_LANES = 8  # of one register, since lanes change places only within it
 _NARROW_BYTES = 4  # a GPU needs twice the rows of vectors this narrow, to keep enough loads in flight
 
 
+def mapped_space(
+    operands: Mapping[str, OperandDesc], mapped: Collection[int], sources: Collection[str], keep: Collection[int] = ()
+) -> Space:
+    """dst's space, in which the `sources` have extents of their own on the `mapped` dims."""
+    tensors = {name: desc for name, desc in operands.items() if isinstance(desc, TensorDesc)}
+    shape = tensors["dst"].shape
+    stretched = {
+        name: desc._replace(shape=tuple(shape[dim] if dim in mapped else n for dim, n in enumerate(desc.shape)))
+        for name, desc in tensors.items()
+        if name in sources
+    }
+    return replace(collapse(shape, {**tensors, **stretched}, {*mapped, *keep}), tensors=tensors)
+
+
 class Sampler:
     """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates.
 
-    The same goes for the operand that `also` names, if there is one.
+    The same goes for the operands that `also` names.
     """
 
     def __init__(
-        self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities, also: str = "weights"
+        self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities, *also: str
     ) -> None:
-        tensors = {name: desc for name, desc in operands.items() if isinstance(desc, TensorDesc)}
-        src, dst = tensors["src"], tensors["dst"]
-        stretched = {
-            name: desc._replace(shape=tuple(dst.shape[dim] if dim in mapped else n for dim, n in enumerate(desc.shape)))
-            for name, desc in tensors.items()
-            if name in ("src", also)
-        }
-        space = collapse(dst.shape, {**tensors, **stretched}, keep=mapped)
-        self.space, self.device = replace(space, tensors=tensors), device
+        self.space = space = mapped_space(operands, mapped, ("src", *also))
+        self.device, src = device, space.tensors["src"]
         self.extents = {space.dim_of(dim): src.shape[dim] for dim in sorted(mapped)}  # src's, by the space's dims
         self.along = space.innermost("dst")
-        self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(self.space, device, ["src", "dst"]))
+        self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(space, device, ["src", "dst"]))
         if device.is_avx2 and self.lanes_are_mapped:
             self.width = min(self.width, _AVX2_LANES)
 
