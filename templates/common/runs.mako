@@ -1,16 +1,16 @@
 ## Moving `count` lanes that lie side by side. Unless `ragged`, count is 0 or the whole width.
-## A GPU's loads have no branch, which lets all those of a tile overlap. A CPU's tails stay out of line.
+## A GPU's loads have no branch, which lets all those of a tile overlap. A CPU's tails go in pieces, each half as wide as the last.
 <%!
     from ocl_dnn.codegen.syntax import c_type, lane_numbers
 
-    def in_place(kernel, qualifier, dtype, width, aligned):
-        """The vector at `offset` as a variable, or None where it takes vload and vstore."""
+    def in_place(kernel, qualifier, dtype, width, aligned, address="tensor + offset"):
+        """The vector at an address as a variable, or None where it takes vload and vstore."""
         vector = c_type(dtype, width)
         if aligned:
-            return f"*(global {qualifier}{vector} *)(tensor + offset)"
+            return f"*(global {qualifier}{vector} *)({address})"
         if kernel.device.is_cpu:
             unaligned = kernel.function(f"unaligned_{vector}", "common/runs.mako", "unaligned", vector=vector)
-            return f"((global {qualifier}{unaligned} *)(tensor + offset))->lanes"
+            return f"((global {qualifier}{unaligned} *)({address}))->lanes"
 
     def masked(kernel, verb, dtype, width):
         """AVX-512's builtin that moves only some lanes, or None."""
@@ -18,13 +18,20 @@
         if kernel.device.masks_lanes and size in (16, 32, 64):
             return f"__builtin_ia32_{verb}dqu{' qh s   d'[dtype.itemsize]}i{8 * size}_mask"
 
-    def masked_words(kernel, verb, dtype, width):
-        """For each register of a vector: AVX2's builtin that moves only some words, with its address and mask."""
+    def pieces(width):
+        return [width >> halvings for halvings in range(1, width.bit_length())]
+
+    def piece(kernel, qualifier, dtype, size, width):
+        """Of a CPU's tail, the piece of that size, which it has if `count & size`."""
+        return in_place(kernel, qualifier, dtype, size, size == 1, f"tensor + offset + (count & {width - 2 * size})")
+
+    def masked_words(kernel, dtype, width):
+        """For each register of a vector: AVX2's builtin that loads only some words, with its address and mask."""
         words = width * dtype.itemsize // 4
         if not kernel.device.masks_words or dtype.itemsize < 4 or words < 4:
             return []
         held = min(words, 8)
-        builtin, address = f"__builtin_ia32_mask{verb}d{'256' * (held == 8)}", "(size_t)(tensor + offset)"
+        builtin, address = f"__builtin_ia32_maskloadd{'256' * (held == 8)}", "(size_t)(tensor + offset)"
         return [
             (builtin, f"(void *)({address} + {4 * first}), {lane_numbers(4, held)} < count * {dtype.itemsize // 4} - {first}")
             for first in range(0, words, held)
@@ -42,13 +49,6 @@ typedef struct __attribute__((packed)) { ${vector} lanes; } ${name};
     whole = in_place(kernel, "const ", dtype, width, aligned) or f"vload{width}(0, tensor + offset)"
     lanes = ", ".join(f"count > {lane} ? tensor[offset + {lane}] : ({scalar})0" for lane in range(width))
 %>
-% if ragged and kernel.device.is_cpu:
-static __attribute__((noinline, cold)) ${vector} ${name}_tail(global const ${scalar} *from, int count) {
-    ${scalar} lanes[${width}] = {0};
-    ${each_lane(width)} lanes[lane] = from[lane];
-    return vload${width}(0, lanes);
-}
-% endif
 INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int count) {
 % if builtin := ragged and masked(kernel, "load", dtype, width):
 #if HAS_LANE_MASKS
@@ -57,7 +57,7 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
     PREFETCH(tensor + offset);  // the processor's own prefetcher ignores masked accesses
     return as_${vector}(${builtin}((const void *)(size_t)(tensor + offset), (${c.signed_type(dtype.itemsize, width)})0, FIRST_LANES(count)));
 #endif
-% elif calls := ragged and masked_words(kernel, "load", dtype, width):
+% elif calls := ragged and masked_words(kernel, dtype, width):
 #if HAS_WORD_MASKS
     if (count == ${width}) return ${whole};
     if (count <= 0) return 0;
@@ -67,7 +67,14 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
 % if not ragged:
     return count ? ${whole} : (${vector})0;
 % elif kernel.device.is_cpu:
-    return count == ${width} ? ${whole} : count ? ${name}_tail(tensor + offset, count) : (${vector})0;
+    if (count == ${width}) return ${whole};
+    if (count <= 0) return 0;
+    const ${scalar} last1 = 0;
+  % for size in reversed(pieces(width)):
+<% double = c.c_type(dtype, 2 * size) %>\
+    const ${double} last${2 * size} = count & ${size} ? (${double})(${piece(kernel, "const ", dtype, size, width)}, last${size}) : (${double})(last${size}, (${c.c_type(dtype, size)})0);
+  % endfor
+    return last${width};
 % elif aligned or not kernel.device.nvidia_sm:
     return count == ${width} ? ${whole} : (${vector})(${lanes});
 % else:
@@ -82,11 +89,11 @@ INLINE ${vector} ${name}(global const ${scalar} *tensor, index_t offset, int cou
     target = in_place(kernel, "", dtype, width, aligned)
     whole = f"{target} = bits" if target else f"vstore{width}(bits, 0, tensor + offset)"
 %>
-% if ragged:
-${"static __attribute__((noinline, cold))" if kernel.device.is_cpu else "INLINE"} void ${name}_tail(global ${scalar} *to, ${vector} bits, int count) {
+% if ragged and not kernel.device.is_cpu:
+INLINE void ${name}_tail(global ${scalar} *to, ${vector} bits, int count) {
     ${scalar} lanes[${width}];
     vstore${width}(bits, 0, lanes);
-    ${each_lane(width)} to[lane] = lanes[lane];
+    _Pragma("unroll") for (int lane = 0; lane < ${width - 1}; lane++) if (lane < count) to[lane] = lanes[lane];
 }
 % endif
 INLINE void ${name}(global ${scalar} *tensor, index_t offset, ${vector} bits, int count) {
@@ -96,27 +103,22 @@ INLINE void ${name}(global ${scalar} *tensor, index_t offset, ${vector} bits, in
     else if (count > 0) PREFETCH(tensor + offset), ${builtin}((void *)(size_t)(tensor + offset), as_${c.signed_type(dtype.itemsize, width)}(bits), FIRST_LANES(count));
     return;
 #endif
-% elif calls := ragged and masked_words(kernel, "store", dtype, width):
-<% lanes = width // len(calls) %>
-#if HAS_WORD_MASKS
-    if (count < ${width}) {
-  % for first, (builtin, place) in zip(range(0, width, lanes), calls):
-        if (count > ${first}) ${builtin}(${place}, as_int${lanes * dtype.itemsize // 4}(${c.lanes_of("bits", width, first, lanes)}));
-  % endfor
-        return;
-    }
-#endif
 % endif
     if (count == ${width}) ${whole};
-% if ragged:
+% if ragged and kernel.device.is_cpu:
+    else if (count > 0) {
+        const ${vector} rest${width} = bits;
+  % for size in pieces(width):
+        if (count & ${size}) ${piece(kernel, "", dtype, size, width)} = rest${2 * size}.lo;
+    % if size > 1:
+        const ${c.c_type(dtype, size)} rest${size} = count & ${size} ? rest${2 * size}.hi : rest${2 * size}.lo;
+    % endif
+  % endfor
+    }
+% elif ragged:
     else ${name}_tail(tensor + offset, bits, count);
 % endif
 }
-</%def>
-
-## Unrolled, the lanes stay in a GPU's registers, and a CPU calls no memcpy.
-<%def name="each_lane(width)">\
-_Pragma("unroll") for (int lane = 0; lane < ${width - 1}; lane++) if (lane < count)\
 </%def>
 
 ## Loads the aligned words that hold the lanes, and shifts them into place. Lanes past `count` hold junk.
