@@ -15,9 +15,9 @@ def avx2():
         yield
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, np.float16, np.int8])
 def test_the_end_of_a_row_leaves_its_neighbours_alone(dtype):
-    for length in 17, 23, 24, 25, 31:
+    for length in range(17, 32):
         x, room = random((3, 40), dtype), random((3, 40), dtype, seed=1)
         whole = dnn.asarray(room)
         dnn.reorder(dnn.asarray(x)[:, :length], out=whole[:, :length])

@@ -112,6 +112,17 @@ def test_depthwise(engine, layout, stride):
 
 
 @on("cpu")
+def test_narrow_groups_take_a_row_of_taps_at_once(engine):
+    for layout in "nhwc", "nchw":
+        agrees("conv", *operands((2, 9, 7, 11), (72, 3, 2, 5), layout=layout), padding=[(1, 0), (3, 2)], groups=3)
+
+
+@on("cpu")
+def test_planar_results_of_a_window_as_wide_as_the_stride(engine):
+    agrees("conv_transpose", *operands((2, 19, 5, 7), (19, 21, 2, 2), layout="nchw"), random((21,)), stride=2)
+
+
+@on("cpu")
 def test_a_transposed_convolution_whose_phases_differ(engine):
     x, w = operands((2, 32, 11), (32, 12, 7), layout="nwc")
     chain = [post.binary("add", random((2, 1, 44)))]

@@ -26,6 +26,24 @@ def test_parts_of_any_layout_take_one_launch():
     assert_close(program(*parts), dnn.reference.concat(parts, 2))
 
 
+@on("cpu")
+def test_a_cpu_shares_out_parts_of_unlike_sizes(engine):
+    for rows in 3, 2500:
+        parts = [random((rows, width), seed=width) for width in (37, 300, 19)]
+        assert_close(dnn.concat(parts, 1), np.concatenate(parts, 1), 0)
+
+
+@on("cpu")
+def test_a_cpu_takes_one_launch_for_the_steps_of_a_small_scatter(engine):
+    x, updates = random((3, 40), np.float16), random((3, 5), np.float16)
+    program = dnn.compile(lambda x, at: dnn.scatter(x, at, updates, axis=1, alg="add"), x, np.arange(5))
+    assert len(program.kernels) == 1
+    at = np.array([7, 39, 7, -1, 0])
+    assert_close(program(x, at), dnn.reference.scatter(x, at, updates, axis=1, alg="add"))
+    with pytest.raises(dnn.InvalidArgument, match="index"):
+        program(x, at + 1).numpy()
+
+
 @pytest.mark.parametrize(
     ("engine", "dtype", "layout", "chain"),
     [("cpu", np.float32, "nCw8c", []), ("nvidia", np.float16, "nCw16c", [post.binary("add", random((50, 1)))])]

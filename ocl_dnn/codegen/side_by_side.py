@@ -1,4 +1,4 @@
-"""Kernels that do not depend on one another as one launch, whose work-groups each run one of them."""
+"""Several kernels as one launch. A GPU's work-groups each run one of them, and a CPU's a share of each in turn."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core import dtypes
 from ..core.abilities import Abilities
 from ..core.desc import OperandDesc, dense_desc
-from ..core.plan import KernelPlan, Plan
+from ..core.plan import BAD_INDEX, KernelPlan, Plan
 from . import library
 from .kernel import Kernel
 from .scoping import apart
@@ -64,11 +64,14 @@ def side_by_side(kernels: Sequence[KernelPlan], operands: Mapping[str, OperandDe
     items, nothing = max(kernel.group_size for kernel in kernels), collapse((), {"dst": dense_desc((), dtypes.U8)})
     host = Kernel(f"{kernels[0].name}_and_more", device, nothing, items)
     groups = {kernel: -(-kernel.groups * kernel.group_size // items) for kernel in kernels}
+    in_turn = device.is_cpu and items == 1
+    described = {own: operands[name] for name, own in names.items()} | {BAD_INDEX: dense_desc((), dtypes.S32)}
     return host.plan(
         "common/side_by_side.mako",
-        sum(groups.values()),
+        (max if in_turn else sum)(groups.values()),
         scratch=("uchar", max(guest.scratch_bytes for guest in guests)),
         guests=guests,
         group_counts=groups,
-        operands={own: operands[name] for name, own in names.items()},
+        operands=described,
+        in_turn=in_turn,
     ).renamed(**{own: name for name, own in names.items()})

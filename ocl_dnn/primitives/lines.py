@@ -18,6 +18,7 @@ from ..core.problems.copies import Scatter
 from ..core.problems.sequences import Accumulate, Argsort
 from . import elementwise
 from .sampling.sampler import Sampler
+from .together import together
 
 _SCALAR_COST, _SORT_COST = 16, 256  # of an element, in those of a copy
 _MAX_SORTED = 1 << 32  # an index shares 64 bits with its key
@@ -57,10 +58,10 @@ def scatter(problem: Scatter, device: Abilities) -> Plan:
     walk, reach = _walk(sampler, _SCALAR_COST // sampler.width), max(map(abs, problem.indices.span))
     updates = _plan("scatter", sampler, walk, reach, problem=problem, fold=fold).renamed(src="updates")
     plan = elementwise.fastest(problems.copy(src, copy), device) + updates
-    if is_direct:
-        return plan
-    finish = elementwise.fastest(problems.Elementwise(chain, dst, "scatter", copy), device)
-    return Plan(temporaries={"copy": copy}) + plan.renamed(dst="copy") + finish.renamed(src="copy")
+    if not is_direct:
+        finish = elementwise.fastest(problems.Elementwise(chain, dst, "scatter", copy), device)
+        plan = Plan(temporaries={"copy": copy}) + plan.renamed(dst="copy") + finish.renamed(src="copy")
+    return together(plan, problem.operands, device)
 
 
 def _walk(sampler: Sampler, cost: int) -> Walk:

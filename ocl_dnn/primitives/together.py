@@ -30,12 +30,14 @@ def together(
 ) -> Plan:
     """Kernels share a launch unless one reads what another writes. Those that write one tensor must not overlap.
 
+    Where each is one work-item of a CPU, all share one, since they then run in their order.
     What is made of constants alone stays apart, since `compile` runs it only once.
     """
     if device.in_relay:
         return plan
     result, rest = plan.parted(constants)
-    for level in _levels(rest.kernels):
+    is_serial = device.is_cpu and all(kernel.groups == kernel.group_size == 1 for kernel in rest.kernels)
+    for level in [list(rest.kernels)] if is_serial and _can_all_join(rest, device) else _levels(rest.kernels):
         while level:
             largest = max(level, key=lambda kernel: kernel.group_size)
             joining = [kernel for kernel in level if can_join(kernel, largest, device)][:_MAX_JOINED]
@@ -43,6 +45,10 @@ def together(
             result += _joined(joining, {**operands, **plan.temporaries}, device)
             level = [kernel for kernel in level if kernel not in joining]
     return result + Plan(temporaries=plan.temporaries)
+
+
+def _can_all_join(plan: Plan, device: Abilities) -> bool:
+    return all(can_join(kernel, kernel, device) for kernel in plan.kernels)
 
 
 def _joined(kernels: list[KernelPlan], operands: Mapping[str, OperandDesc], device: Abilities) -> Plan:

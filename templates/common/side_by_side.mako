@@ -20,12 +20,12 @@
         values = [passed(x, f"{guest.prefix}argument{place}_of{member}") for member, x in enumerate(arguments)]
         return chosen(ends[: len(values)], values)
 
-    total, start = 0, "0"
+    total, start, spans = 0, "0", {}
 %>\
 % for guest in guests:
 ${guest.source}
 % endfor
-INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
+INLINE void ${"run_tile" if in_turn else "body"}(const args_t *a, uint tile, local scratch_t *scratch) {
     const uint id = get_local_id(0);
 % for guest in guests:
 <%
@@ -33,6 +33,7 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     for place, member in enumerate(guest.members):
         total += group_counts[member]
         ends.append(kernel.size(f"{guest.prefix}end{place}", total))
+        spans[member] = ends[-2] if place else start, ends[-1]
     values = {place: chosen_argument(guest, ends, place) for place in range(len(first.arguments))}
     sizes = [value for place, value in values.items() if first.arguments[place].is_fixed]
     others = [value for place, value in values.items() if not first.arguments[place].is_fixed]
@@ -55,3 +56,15 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     }
 % endfor
 }
+% if in_turn:
+
+// A work-group takes the same share of every member, in their order, so that one core meets neighbouring parts.
+INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
+    const uint spans[][2] = {${", ".join("{%s, %s}" % spans[member] for member in group_counts)}};
+    const ulong shares = get_num_groups(0);
+    _Pragma("unroll 1") for (int member = 0; member < ${len(spans)}; member++) {
+        const ulong first = spans[member][0], count = spans[member][1] - first;
+        for (uint own = first + tile * count / shares; own < first + (tile + 1) * count / shares; own++) run_tile(a, own, scratch);
+    }
+}
+% endif

@@ -25,7 +25,7 @@ ${loader.values(lhs, gemm.depth, tile.run)}
 ${loader.values(rhs, gemm.depth, tile.run)}
 ## A CPU keeps a sum per lane until the end. A GPU has no registers for that, and no need.
 <% lanes = tile.run if kernel.device.is_cpu else 1 %>\
-INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[TILE_ROWS][VECTORS]) {
+INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[VECTORS][TILE_ROWS]) {
     ${gemm.sum_type(lanes)} dots[TILE_ROWS][WIDTH];
 #pragma unroll
     for (int i = 0; i < TILE_ROWS * WIDTH; i++) dots[i / WIDTH][i % WIDTH] = 0;
@@ -48,16 +48,16 @@ INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; i++) {
   % for j in range(tile.width):
-        ${lane("sums[i][0]", tile.width, j)} = ${" + ".join(lane(f"dots[i][{j}]", lanes, place) for place in range(lanes))};
+        ${lane("sums[0][i]", tile.width, j)} = ${" + ".join(lane(f"dots[i][{j}]", lanes, place) for place in range(lanes))};
   % endfor
     }
 }
 % else:
 ${loader.values(rhs, rhs.line, tile.width)}
-INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[${held}][VECTORS]) {
+INLINE void multiply(const args_t *a, point_t corner, index_t first, index_t end, sums_t sums[VECTORS][${held}]) {
 ${unroll}
     for (int i = 0; i < TILE_ROWS; i++)
-        for (int j = 0; j < ${vectors}; j++) sums[i][j] = 0;
+        for (int j = 0; j < ${vectors}; j++) sums[j][i] = 0;
 #pragma unroll 1
     for (index_t depth = first; depth < end; depth += TILE_DEPTH) {
         ${run} lhs[${held}];
@@ -70,7 +70,7 @@ ${unroll}
 ${unroll}
             for (int i = 0; i < TILE_ROWS; i++) {
   % for place in range(tile.run):
-                sums[i][j] = MULTIPLY_ADD((sums_t)${f"(((sum_t *)(lhs + i))[{place}])" if grid.varies else lane("lhs[i]", tile.run, place)}, rhs${place}, sums[i][j]);
+                sums[j][i] = MULTIPLY_ADD((sums_t)${f"(((sum_t *)(lhs + i))[{place}])" if grid.varies else lane("lhs[i]", tile.run, place)}, rhs${place}, sums[j][i]);
   % endfor
             }
         }
@@ -83,17 +83,17 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
     const int x = ${"id / DEEP" if rhs.is_depth_major else "id % ACROSS"}, y = ${"id % DEEP" if rhs.is_depth_major else "id / ACROSS"};
     const point_t corner = moved(tile_corner(a, tile), 0, x * VECTORS * WIDTH);
     const index_t first = first_depth(a, corner);
-    sums_t sums[${held}][VECTORS];
+    sums_t sums[VECTORS][${held}];
     multiply(a, corner, first + y * RUN, first + depth_share(a), sums);
 % if tile.deep == 1:
     for (int i = 0; i < TILE_ROWS; i++)
-        for (int j = 0; j < ${vectors}; j++) emit(a, moved(corner, i, j * WIDTH), sums[i][j]);
+        for (int j = 0; j < ${vectors}; j++) emit(a, moved(corner, i, j * WIDTH), sums[j][i]);
 % else:
     // Work-item y ends up with the total of row y, so that one copy of the chain serves all rows.
 <% parts = min(16, tile.deep // grid.rows) %>\
 #define SLOT(row, y) scratch[(row) * (GROUP_SIZE + 1) + ${"x * DEEP + (y)" if rhs.is_depth_major else "(y) * ACROSS + x"}]
 #pragma unroll
-    for (int i = 0; i < TILE_ROWS; i++) SLOT(i, y) = sums[i][0];
+    for (int i = 0; i < TILE_ROWS; i++) SLOT(i, y) = sums[0][i];
     barrier(CLK_LOCAL_MEM_FENCE);
     const int row = y % TILE_ROWS, part = y / TILE_ROWS;
     sums_t total = 0;

@@ -24,7 +24,7 @@ Solver = Callable[[Task, Abilities], Plan]
 
 def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
     results = [desc for desc in (problem.dst, *problem.chain.operands.values()) if isinstance(desc, TensorDesc)]
-    if not all(can_view(problem, desc) for desc in results):
+    if not all(can_view(problem, desc) for desc in results) or _stores_apart(solve, problem, device):
         return _with_chain_apart(solve, problem, device)
     plan, names, given = Plan(), {}, problem.operands
     for name, desc in problem.inputs.items():
@@ -38,6 +38,13 @@ def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
         plan += nested(solve(task, device), f"part{place}", task.operands).renamed(**names)
     plan = without_repeats(plan)
     return together(plan, given, device, set(problem.constants)) if len(parts) == 1 or is_small(problem) else plan
+
+
+def _stores_apart(solve: Solver, problem: Conv, device: Abilities) -> bool:
+    """Whether a CPU would store a phase value by value, with too few taps to hide it."""
+    slide = problem.slides[-1]
+    has_phases = problem.is_transposed and slide.size <= slide.stride > 1 and solve is not direct.plan
+    return device.is_cpu and has_phases and problem.dst.shape[1] > 1 and not has_channels_innermost(problem.dst)
 
 
 def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:

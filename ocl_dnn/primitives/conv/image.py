@@ -22,6 +22,7 @@ from ..matmul.pixels import Patches, Sweep
 from .task import Task
 
 _MIN_CPU_RUN = 16  # channels that earn back the addresses of a tap
+_MAX_JOINED_GROUP = 7  # channels, since groups take a second copy
 
 
 class Needs(NamedTuple):
@@ -66,14 +67,15 @@ def _is_readable(task: Task, needs: Needs) -> bool:
     return (x.strides[task.input] == 1 or x.shape[task.input] == 1) and math.gcd(*steps) % needs.chunk == 0
 
 
-def _buffer(task: Task, shape: tuple[int, ...], dtype: np.dtype) -> TensorDesc:
-    order = (*range(1, task.input), 0, task.input)
-    return laid_out(shape, dtype, make_layout(order))
+def _buffer(task: Task, shape: tuple[int, ...], dtype: np.dtype, device: Abilities) -> TensorDesc:
+    """A CPU takes one group after another, so there each has an image of its own."""
+    order = range(task.input) if device.is_cpu else (*range(1, task.input), 0)
+    return laid_out(shape, dtype, make_layout((*order, task.input)))
 
 
 def _channels_last(task: Task, needs: Needs, device: Abilities) -> Image:
     x = task.tensor("a")
-    buffer = _buffer(task, (*x.shape[:-1], x.shape[-1] + -x.shape[-1] % needs.chunk), needs.dtype)
+    buffer = _buffer(task, (*x.shape[:-1], x.shape[-1] + -x.shape[-1] % needs.chunk), needs.dtype, device)
     target = buffer._replace(shape=x.shape)
     zero_point = task.descs.get("a_zero_point") if needs.is_centred else None
     plan = elementwise.copy_less(x, zero_point, target, device).renamed(src="a", dst="image", zero_point="a_zero_point")
@@ -85,7 +87,7 @@ def _joined_pitch(task: Task, needs: Needs) -> int | None:
     slide, channels = task.slides[-1], task.tensor("a").shape[task.input]
     is_shifted = "a_zero_point" in task.operands or "b_zero_point" in task.operands
     is_run = slide.size > 1 and slide.dilation == 1 and slide.before >= 0 and not task.drifts[-1]
-    if task.problem.groups > 1 or is_shifted or not is_run:
+    if (task.problem.groups > 1 and (needs.chunk > 1 or channels > _MAX_JOINED_GROUP)) or is_shifted or not is_run:
         return None
     pitch = channels + -channels % (needs.chunk // math.gcd(needs.chunk, slide.stride))
     return pitch if pitch < (needs.chunk if needs.chunk > 1 else _MIN_CPU_RUN) else None
@@ -97,7 +99,7 @@ def _with_joined_taps(task: Task, needs: Needs, pitch: int, device: Abilities) -
     together = math.gcd(needs.chunk, slide.stride)
     width = max(slide.before + x.shape[last], (task.extents("dst")[-1] - 1) * slide.stride + slide.size)
     shape = (*x.shape[:last], width + -width % together, 1, pitch)
-    buffer = _buffer(task, shape, needs.dtype)
+    buffer = _buffer(task, shape, needs.dtype, device)
     source, target, before = Image(Plan(), "a", x), buffer, slide.before
     if pitch == x.shape[-1]:  # so whole rows can be copied, rather than each pixel's few channels
         if x.layout.blocks or len(views.runs((x.shape[dim], x.strides[dim]) for dim in (last, task.input))) > 1:

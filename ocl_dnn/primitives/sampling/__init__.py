@@ -72,7 +72,7 @@ def resample(problem: Resample, device: Abilities) -> Plan:
 
 def pad(problem: Pad, device: Abilities) -> Plan:
     widened = {dim: pair[0] for dim, pair in enumerate(problem.widths) if any(pair)}
-    sampler = Sampler(problem.operands, widened, device)
+    sampler = Sampler(problem.operands, widened, device, permutes=problem.mode != "constant")
     return sampler.plan(
         "pad",
         problem.chain,

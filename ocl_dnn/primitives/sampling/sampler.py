@@ -44,18 +44,23 @@ def mapped_space(
 class Sampler:
     """src has dst's rank. On the `mapped` dims it has its own extents, and the template works out its coordinates.
 
-    The same goes for the operands that `also` names.
+    The same goes for the operands that `also` names. A template that `permutes` moves values among the lanes.
     """
 
     def __init__(
-        self, operands: Mapping[str, OperandDesc], mapped: Collection[int], device: Abilities, *also: str
+        self,
+        operands: Mapping[str, OperandDesc],
+        mapped: Collection[int],
+        device: Abilities,
+        *also: str,
+        permutes: bool = True,
     ) -> None:
         self.space = space = mapped_space(operands, mapped, ("src", *also))
         self.device, src = device, space.tensors["src"]
         self.extents = {space.dim_of(dim): src.shape[dim] for dim in sorted(mapped)}  # src's, by the space's dims
         self.along = space.innermost("dst")
         self.width = lanes.aligned(space, device, "dst", self.along, lanes.widest(space, device, ["src", "dst"]))
-        if device.is_avx2 and self.lanes_are_mapped:
+        if device.is_avx2 and self.lanes_are_mapped and permutes:
             self.width = min(self.width, _AVX2_LANES)
 
     @property
