@@ -173,7 +173,11 @@ INLINE reals tanh_real(reals x) {
     reals p = fma(square, (reals)0.0156404804f, (reals)-0.0522311069f);
     p = fma(p, square, (reals)0.133135214f);
     p = fma(p, square, (reals)-0.333326221f);
+#if INLINE_PTX
     const reals far = fma(reciprocal(exp2_real(size * (2.0f * M_LOG2E_F)) + 1.0f), (reals)-2.0f, (reals)1.0f);
+#else
+    const reals fading = exp2_of_negative(size * (-2.0f * M_LOG2E_F)), far = (1.0f - fading) / (1.0f + fading);
+#endif
     return size < 0.6f ? fma(p * square, x, x) : copysign(far, x);
 }
 

@@ -81,6 +81,12 @@ def memory_axes(space: Space, tile: Mapping[int, int], lead: str = "dst") -> lis
     return [axis for axis in axes if axis.count > 1 or not axis.fixed] or [Axis(0, 1, 1)]
 
 
+def down_short_rows(axes: Sequence[Axis], device: Abilities) -> tuple[Axis, ...]:
+    """A CPU goes down rows of one vector, so that what follows from the lanes' places is worked out once."""
+    first, *others = axes
+    return (*others[:1], first, *others[1:]) if device.is_cpu and first.count == 1 else tuple(axes)
+
+
 def patch_axes(space: Space, tile: Mapping[int, int], *patches: Mapping[int, int]) -> list[Axis]:
     """Axes that visit `patch[dim]` neighbouring tiles along each dim of a patch, in its order, before moving on.
 

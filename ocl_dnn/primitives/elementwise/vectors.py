@@ -4,7 +4,7 @@ from ...codegen.access import GPU_ACCESS_BYTES, Access
 from ...codegen.flat import FlatAccess
 from ...codegen.kernel import Kernel
 from ...codegen.space import Space
-from ...codegen.walk import Axis, Walk, group_size, memory_axes, patch_axes
+from ...codegen.walk import Axis, Walk, down_short_rows, group_size, memory_axes, patch_axes
 from ...core.abilities import Abilities
 from ...core.errors import Unsupported
 from ...core.plan import Plan
@@ -43,7 +43,8 @@ def rows(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     if (across := _regrouped_dim(space)) is not None:
         line = _LINE_BYTES // (GPU_ACCESS_BYTES if not device.is_cpu else width * problem.dst.dtype.itemsize)
         axes = patch_axes(space, {along: width}, {along: max(1, line // 2), across: 16})
-    walk = Walk(tuple(axes), width, device, repeats=1 if device.is_cpu else min(widest // width, _MAX_REPEATS))
+    repeats = 1 if device.is_cpu else min(widest // width, _MAX_REPEATS)
+    walk = Walk(down_short_rows(axes, device), width, device, repeats)
     kernel = Kernel(f"{problem.name}_rows_{width}", device, space, walk.group_size)
     row = Access(kernel, along, width, walk.overshoots(space, {along: width}))
     return render("vectors", problem, row, walk.groups, walk=walk)

@@ -11,7 +11,7 @@ from ...codegen.access import Access
 from ...codegen.chain import Epilogue
 from ...codegen.kernel import Kernel
 from ...codegen.space import Space, collapse
-from ...codegen.walk import Axis, Walk, memory_axes
+from ...codegen.walk import Walk, down_short_rows, memory_axes
 from ...core.abilities import Abilities
 from ...core.chain import Chain
 from ...core.desc import OperandDesc, TensorDesc
@@ -83,13 +83,6 @@ class Sampler:
         if self.lanes_are_mapped and not (self.has_runs and slides[self.along].stride <= _MAX_RUN_STRIDE):
             self.width = 1
 
-    def _axes(self, tile: Mapping[int, int]) -> tuple[Axis, ...]:
-        """A CPU goes down rows of one vector, so that what follows from the lanes' places is worked out once."""
-        first, *others = memory_axes(self.space, tile)
-        if self.device.is_cpu and first.count == 1:
-            return (*others[:1], first, *others[1:])
-        return first, *others
-
     def plan(
         self,
         template: str,
@@ -119,7 +112,7 @@ class Sampler:
             rows = 1 if is_few else min(rows, max_rows or rows)
             rows = device.pick([rows, *(other for other in _OTHER_ROWS if other != rows and (max_rows or 2) > 1)])
             rows = tile[across] = lanes.fitted(space, "dst", across, rows)
-        walk = Walk(self._axes(tile), math.prod(tile.values()) * cost, device)
+        walk = Walk(down_short_rows(memory_axes(space, tile), device), math.prod(tile.values()) * cost, device)
         name = f"{template}_{rows}x{self.width}"
         kernel = Kernel(name, device, space, walk.group_size, reach)
         access = Access(kernel, self.along, self.width, walk.overshoots(space, tile))
