@@ -52,6 +52,8 @@ def shifted(problem: Concat, device: Abilities) -> Plan:
     if len(blocks) > 1 or [dim for _, dim in blocks.pop()] != [problem.dim]:
         raise Unsupported("the tensors do not all have the same one block, on the joined dim")
     first, *others = parts
+    if device.is_cpu and parts[first].dtype.itemsize < 4:
+        raise Unsupported("a CPU is slow to shift lanes of less than a word")
     parts = {"src" if name == first else name: part for name, part in parts.items()}
     sampler = Sampler({**problem.chain.operands, **parts, "dst": problem.dst}, [problem.dim], device, *others)
     starts = itertools.accumulate((part.shape[problem.dim] for part in parts.values()), initial=0)

@@ -22,7 +22,6 @@ from ..matmul.pixels import Patches, Sweep
 from .task import Task
 
 _MIN_CPU_RUN = 16  # channels that earn back the addresses of a tap
-_MAX_JOINED_GROUP = 7  # channels, since groups take a second copy
 
 
 class Needs(NamedTuple):
@@ -87,7 +86,8 @@ def _joined_pitch(task: Task, needs: Needs) -> int | None:
     slide, channels = task.slides[-1], task.tensor("a").shape[task.input]
     is_shifted = "a_zero_point" in task.operands or "b_zero_point" in task.operands
     is_run = slide.size > 1 and slide.dilation == 1 and slide.before >= 0 and not task.drifts[-1]
-    if (task.problem.groups > 1 and (needs.chunk > 1 or channels > _MAX_JOINED_GROUP)) or is_shifted or not is_run:
+    repays_regrouping = needs.chunk == slide.stride == 1 and channels <= slide.size + 1
+    if (task.problem.groups > 1 and not repays_regrouping) or is_shifted or not is_run:
         return None
     pitch = channels + -channels % (needs.chunk // math.gcd(needs.chunk, slide.stride))
     return pitch if pitch < (needs.chunk if needs.chunk > 1 else _MIN_CPU_RUN) else None
