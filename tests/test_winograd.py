@@ -71,10 +71,12 @@ def test_a_huge_value_stays_inside_its_windows(engine):
 
 @on("nvidia" if ON_GPU else "cpu")
 def test_slabs_that_end_inside_an_image(engine, monkeypatch):
-    for name, value in {"_CPU_SLAB_BYTES": 0, "_GPU_SLAB_BYTES": 0, "_MIN_SLAB_TILES": 20}.items():
+    for name, value in {"_CPU_SLAB_BYTES": 0, "_GPU_SLAB_BYTES": 0, "_MIN_SLAB_TILES": 30}.items():
         monkeypatch.setattr(winograd, name, value)
-    x, w = operands((5, 19, 9, 6), (21, 19, 3, 3), layout="nhwc")
-    agrees("conv", x, w, **layer(x, w))
+    for layout in "nhwc", *["nchw"] * ON_GPU:
+        x, w = operands((7, 19, 9, 6), (21, 19, 3, 3), layout=layout)
+        compiled = agrees("conv", x, w, **layer(x, w))
+        assert_close(dnn.conv(x, w, **layer(x, w)), compiled.numpy(), 0)  # which packs w among its launches
 
 
 @on("nvidia" if ON_GPU else "cpu")

@@ -33,7 +33,7 @@ def together(
     Where each is one work-item of a CPU, all share one, since they then run in their order.
     What is made of constants alone stays apart, since `compile` runs it only once.
     """
-    if device.in_relay:
+    if device.in_relay or any(kernel.loop for kernel in plan.kernels):  # whose kernels must stay neighbours
         return plan
     result, rest = plan.parted(constants)
     is_serial = device.is_cpu and all(kernel.groups == kernel.group_size == 1 for kernel in rest.kernels)

@@ -5,13 +5,13 @@
 %>
 
 <%def name="head()">\
-% for name, dim in dims.items():
-#define ${name.upper()} i${dim}
+% for dim, own in dims.items():
+#define ${dim.name} i${own}
 % endfor
 typedef ${c.c_type(dtype, access.width)} values_t;
 </%def>
 
-## Declares the squares `name`, from the square `given`. `lines` combine the values {0}, {1}, ... of a row or column.
+## Declares the square `name`, from the square `given`. `lines` combine the values {0}, {1}, ... of a row or column.
 <%def name="transformed(name, given, size, lines)">\
     values_t halfway[${len(lines)}][${size}], ${name}[${len(lines)}][${len(lines)}];
     _Pragma("unroll") for (int j = 0; j < ${size}; j++) {

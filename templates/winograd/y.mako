@@ -2,11 +2,16 @@
 <%!
     from dataclasses import replace
 
+    from ocl_dnn.codegen.chain import Epilogue
     from ocl_dnn.codegen.conversions import widened
+    from ocl_dnn.primitives.conv.winograd.transforms import Dim
 %>\
 <%namespace name="tiles" file="tiles.mako"/>\
 <%namespace file="/common/walk.mako" import="body_visiting"/>\
-<% zeroing, every = replace(source, zero_outside=True), "all" if access.width > 1 else "" %>\
+<%
+    epilogue = Epilogue(replace(access, unsure=frozenset({dims[Dim.ROW], dims[Dim.COLUMN]})), task.problem.chain)
+    zeroing, every = replace(source, zero_outside=True), "all" if access.width > 1 else ""
+%>\
 ${tiles.head()}
 ${tiles.define_corner_of()}
 ${tiles.define_taps()}

@@ -109,6 +109,8 @@ def _convolution(draw: Draw, is_transposed: bool) -> Arguments:
     batch, *extents = draw.shape(2, 3, 3, 3, 4, size=max(16, draw.size // 100))
     sizes = [draw.one([1, 2, 3, 3, 5] if len(extents) < 3 else [1, 2, 3]) for _ in extents]
     strides, dilations = ([draw.one(choices) for _ in extents] for choices in ([1, 1, 2, 3], [1, 1, 1, 1, 2]))
+    if len(extents) == 2 and draw.chance(0.3):  # the commonest window, which has an implementation of its own
+        sizes, strides, dilations = [3, 3], [1, 1], [1, 1]
     if is_transposed:
         strides[:-1] = [min(stride, 4 - len(extents)) for stride in strides[:-1]]
     spans = [(size - 1) * dilation + 1 for size, dilation in zip(sizes, dilations, strict=True)]
