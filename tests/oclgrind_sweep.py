@@ -34,7 +34,10 @@ def work(problem, plans):
 
 
 def unusual_calls():
-    """What small random calls seldom reach: compensation, sums long enough to split, and ragged training."""
+    """What small random calls seldom reach, such as compensation, sums long enough to split, and ragged training."""
+    dnn.concat([dnn.asarray(np.ones((1, n, 2), np.float32), layout="nCw4c") for n in (3, 6)], 1)
+    with dnn.default_engine().pretending(guess=1):  # for Winograd's way, and its rescue
+        dnn.conv(np.float32([1] * 44 + [np.inf]).reshape(1, 3, 5, 3), np.ones((2, 3, 3, 3), np.float32), padding=1)
     dnn.rnn(np.ones((2, 2, 3), np.float32), random_weights("vanilla", 3, 2), lengths=[1, 2], training=True)
     dnn.reorder(np.ones((5, 3, 2), np.int8), layout="ABc4b4a", compensation=("s8s8", "asymmetric"))
     dnn.matmul(np.ones((1, 9000), np.float32), np.ones((9000, 2), np.float32))
