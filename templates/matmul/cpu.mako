@@ -74,12 +74,15 @@ INLINE void body(const args_t *a, uint tile, local scratch_t *scratch) {
         for (int row = 0; row < rows; row += ${tile.rows}) {
             const bool is_last = end - depth <= DEPTH_BLOCK;
             sums_t (*own)[VECTORS] = sums + ${"row" if down else "(end - first > DEPTH_BLOCK ? row : 0)"};
-            if (is_last) prefetch_dst(a, moved(corner, row, 0));
+            // Where tiles go across, products are short, and only the next panel's lines would come in time.
+            if (is_last) prefetch_dst(a, moved(corner, row, a->tile_band == 1 ? TILE_COLUMNS : 0));
             // A tile that is all padding has no panel.
             if (corner.COLUMN < ${kernel.extent(gemm.column)})
                 multiply(a, moved(corner, row, 0), depth, min(end - depth, (index_t)DEPTH_BLOCK), depth == first, row / ${tile.rows}, own);
 % if not down:
+#pragma unroll 1
             for (int i = 0; is_last && i < min(rows - row, ${tile.rows}); i++)
+#pragma unroll
                 for (int j = 0; j < VECTORS; j++) emit(a, moved(corner, row + i, j * ${tile.lanes}), own[i][j]);
 % endif
         }
