@@ -23,6 +23,7 @@ def check(name: str, path: Path, precision: str | None) -> tuple[bool, str]:
     model, feeds = MODELS[name], MODELS[name].feeds()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", "1")  # without VNNI, its sums of bytes saturate
     (want,) = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run(None, feeds)
     session = Session(path, precision=precision)
     (got,) = session.run(None, feeds)
