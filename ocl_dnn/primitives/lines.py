@@ -18,7 +18,7 @@ from ..core.problems.copies import Scatter
 from ..core.problems.sequences import Accumulate, Argsort
 from . import elementwise
 from .sampling.sampler import Sampler
-from .together import together
+from .together import in_series
 
 _SCALAR_COST, _SORT_COST = 16, 256  # of an element, in those of a copy
 _MAX_SORTED = 1 << 32  # an index shares 64 bits with its key
@@ -61,7 +61,7 @@ def scatter(problem: Scatter, device: Abilities) -> Plan:
     if not is_direct:
         finish = elementwise.fastest(problems.Elementwise(chain, dst, "scatter", copy), device)
         plan = Plan(temporaries={"copy": copy}) + plan.renamed(dst="copy") + finish.renamed(src="copy")
-    return together(plan, problem.operands, device)
+    return in_series(plan, problem.operands, device)
 
 
 def _walk(sampler: Sampler, cost: int) -> Walk:

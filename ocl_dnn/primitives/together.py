@@ -30,14 +30,12 @@ def together(
 ) -> Plan:
     """Kernels share a launch unless one reads what another writes. Those that write one tensor must not overlap.
 
-    Where each is one work-item of a CPU, all share one, since they then run in their order.
     What is made of constants alone stays apart, since `compile` runs it only once.
     """
     if device.in_relay or any(kernel.loop for kernel in plan.kernels):  # whose kernels must stay neighbours
         return plan
     result, rest = plan.parted(constants)
-    is_serial = device.is_cpu and all(kernel.groups == kernel.group_size == 1 for kernel in rest.kernels)
-    for level in [list(rest.kernels)] if is_serial and _can_all_join(rest, device) else _levels(rest.kernels):
+    for level in _levels(in_series(rest, operands, device).kernels):
         while level:
             largest = max(level, key=lambda kernel: kernel.group_size)
             joining = [kernel for kernel in level if can_join(kernel, largest, device)][:_MAX_JOINED]
@@ -47,8 +45,12 @@ def together(
     return result + Plan(temporaries=plan.temporaries)
 
 
-def _can_all_join(plan: Plan, device: Abilities) -> bool:
-    return all(can_join(kernel, kernel, device) for kernel in plan.kernels)
+def in_series(plan: Plan, operands: Mapping[str, OperandDesc], device: Abilities) -> Plan:
+    """One launch if each kernel is one work-item of a CPU. They then run in their order, whatever they depend on."""
+    are_single = all(k.groups == k.group_size == 1 and can_join(k, k, device) for k in plan.kernels)
+    if not (device.is_cpu and are_single) or len(plan.kernels) > _MAX_JOINED:
+        return plan
+    return _joined(list(plan.kernels), {**operands, **plan.temporaries}, device) + Plan(temporaries=plan.temporaries)
 
 
 def _joined(kernels: list[KernelPlan], operands: Mapping[str, OperandDesc], device: Abilities) -> Plan:
