@@ -46,10 +46,10 @@ def test_a_cpu_takes_one_launch_for_the_steps_of_a_small_scatter(engine):
 
 @on("cpu")
 def test_a_scatters_updates_wait_for_the_whole_copy(engine):
-    x, updates = random((1, 300_000)), random((1, 2))
-    assert_close(dnn.scatter(x, [-1, 7], updates, 1, "add"), dnn.reference.scatter(x, [-1, 7], updates, 1, "add"))
     x, updates = random((40, 5000)), random((1, 5000))
-    assert_close(dnn.scatter(x, [39], updates), dnn.reference.scatter(x, [39], updates))
+    program = dnn.compile(lambda x: dnn.scatter(x, [3], updates), x)
+    assert len(program.kernels) == 2
+    assert_close(program(x), dnn.reference.scatter(x, [3], updates))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import bfloat16, check, packed, random
+from support import assert_close, bfloat16, check, on, packed, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -108,3 +108,12 @@ def test_compensation_follows_the_weights(engine, shape, tag, kinds):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 def test_a_relu_right_before_a_byte(dtype):
     check("eltwise", 100 * random((256,)), "relu", dtype=dtype)
+
+
+@on("gpu")
+def test_a_transpose_into_rows_with_gaps(engine):
+    x, room = dnn.asarray(random((83, 48)), layout="ba"), random((83, 1 + 4 * 48), np.float16)
+    whole = dnn.asarray(room)
+    dnn.reorder(x, out=whole[:, 1::4])
+    room[:, 1::4] = x.numpy()
+    assert_close(whole, room, 0)
