@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 from matmul_support import factors
-from support import ON_GPU, assert_close, bfloat16, random
+from support import ON_GPU, assert_close, bfloat16, on, random
 
 import ocl_dnn as dnn
 from ocl_dnn import post
@@ -185,3 +185,12 @@ def test_retargeting():
     for unusable in ptx.replace(b"8.5", b"8.4"), ptx.replace(b"sm_90", b"sm_100"), ptx.replace(b"//SM90A", b"//"):
         with pytest.raises(DeviceError, match="the driver's"):
             hopper.retargeted(unusable)
+
+
+@on("cpu")
+def test_a_cpus_tile_of_one_work_item_has_its_barriers_inline(engine, monkeypatch):
+    monkeypatch.setattr(tiled, "TILES", tiled.LAST_RESORTS[-1:])
+    a, b = random((19, 9)), random((9, 21))
+    program = dnn.compile(dnn.matmul, a, b, implementation="tiled")
+    assert "barrier(" in program.kernels[0].source and "noinline" not in program.kernels[0].source
+    assert_close(program(a, b), dnn.reference.matmul(a, b))

@@ -133,6 +133,7 @@ class Kernel:
                 paragraphs=[*shared, *functions],
                 body=body,
                 awaits_inputs="AWAIT_INPUTS" in needed,
+                has_barriers="barrier" in needed,
                 is_leg=is_leg,
             )
             return library.tidied(source)
