@@ -42,8 +42,11 @@ def table(results: Results) -> str:
     columns = {"case": lambda row: row.name}
     if any(row.implementation for row in rows):
         columns["implementation"] = lambda row: row.implementation
-    for name in names:
+    has_many_peers = results.seed is not None and len(names) > 3  # of which each row has only one or two
+    for name in [OURS] if has_many_peers else names:
         columns[f"{name} µs"] = lambda row, name=name: _microseconds(row.seconds.get(name))
+    if has_many_peers:
+        columns["best peer µs"] = lambda row: _microseconds(row.seconds.get(row.best_peer))
     if any(row.flops for row in rows):
         columns["TFLOP/s"] = lambda row: f"{float(f'{row.flops / row.seconds[OURS] / 1e12:.3g}'):g}"
     if results.by_bandwidth:

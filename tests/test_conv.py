@@ -111,7 +111,7 @@ def test_depthwise(engine, layout, stride):
         assert check("conv", x, w, random((20,)), stride, 1, groups=20, post_ops=[RELU]) == ["direct"]
 
 
-@on("cpu")
+@on("cpu", "gpu")
 def test_narrow_groups_take_a_row_of_taps_at_once(engine):
     for layout in "nhwc", "nchw":
         agrees("conv", *operands((2, 9, 7, 11), (72, 3, 2, 5), layout=layout), padding=[(1, 0), (3, 2)], groups=3)

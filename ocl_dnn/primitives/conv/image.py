@@ -66,15 +66,15 @@ def _is_readable(task: Task, needs: Needs) -> bool:
     return (x.strides[task.input] == 1 or x.shape[task.input] == 1) and math.gcd(*steps) % needs.chunk == 0
 
 
-def _buffer(task: Task, shape: tuple[int, ...], dtype: np.dtype, device: Abilities) -> TensorDesc:
-    """A CPU takes one group after another, so there each has an image of its own."""
-    order = range(task.input) if device.is_cpu else (*range(1, task.input), 0)
-    return laid_out(shape, dtype, make_layout((*order, task.input)))
+def _buffer(task: Task, shape: tuple[int, ...], needs: Needs) -> TensorDesc:
+    """A kernel that loads single channels takes one group after another, so each gets an image of its own."""
+    order = range(task.input) if needs.chunk == 1 else (*range(1, task.input), 0)
+    return laid_out(shape, needs.dtype, make_layout((*order, task.input)))
 
 
 def _channels_last(task: Task, needs: Needs, device: Abilities) -> Image:
     x = task.tensor("a")
-    buffer = _buffer(task, (*x.shape[:-1], x.shape[-1] + -x.shape[-1] % needs.chunk), needs.dtype, device)
+    buffer = _buffer(task, (*x.shape[:-1], x.shape[-1] + -x.shape[-1] % needs.chunk), needs)
     target = buffer._replace(shape=x.shape)
     zero_point = task.descs.get("a_zero_point") if needs.is_centred else None
     plan = elementwise.copy_less(x, zero_point, target, device).renamed(src="a", dst="image", zero_point="a_zero_point")
@@ -99,7 +99,7 @@ def _with_joined_taps(task: Task, needs: Needs, pitch: int, device: Abilities) -
     together = math.gcd(needs.chunk, slide.stride)
     width = max(slide.before + x.shape[last], (task.extents("dst")[-1] - 1) * slide.stride + slide.size)
     shape = (*x.shape[:last], width + -width % together, 1, pitch)
-    buffer = _buffer(task, shape, needs.dtype, device)
+    buffer = _buffer(task, shape, needs)
     source, target, before = Image(Plan(), "a", x), buffer, slide.before
     if pitch == x.shape[-1]:  # so whole rows can be copied, rather than each pixel's few channels
         if x.layout.blocks or len(views.runs((x.shape[dim], x.strides[dim]) for dim in (last, task.input))) > 1:
