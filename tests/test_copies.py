@@ -26,6 +26,12 @@ def test_parts_of_any_layout_take_one_launch():
     assert_close(program(*parts), dnn.reference.concat(parts, 2))
 
 
+def test_a_block_of_one_has_no_lanes_to_shift():
+    parts = [dnn.asarray(random((2, n, 8)), layout="aBc1b") for n in (3, 4)]
+    with pytest.raises(dnn.Unsupported, match="same one block"):
+        dnn.compile(lambda *given: dnn.concat(given, 1), *parts, implementation="shifted")
+
+
 @on("cpu")
 def test_a_cpu_shares_out_parts_of_unlike_sizes(engine):
     for rows in 3, 2500:

@@ -49,7 +49,7 @@ def shifted(problem: Concat, device: Abilities) -> Plan:
     if len(parts) > _MAX_SHIFTED_PARTS or len({part.dtype for part in parts.values()}) != 1:
         raise Unsupported(f"there are more than {_MAX_SHIFTED_PARTS} parts, or their dtypes differ")
     blocks = {desc.layout.blocks for desc in (problem.dst, *parts.values())}
-    if len(blocks) > 1 or [dim for _, dim in blocks.pop()] != [problem.dim]:
+    if len(blocks) > 1 or [dim if size > 1 else None for size, dim in blocks.pop()] != [problem.dim]:
         raise Unsupported("the tensors do not all have the same one block, on the joined dim")
     first, *others = parts
     if device.is_cpu and parts[first].dtype.itemsize < 4:
