@@ -59,7 +59,6 @@ LAST_RESORTS = Tile(16, 16, 8, 4, 4), Tile(4, 4, 4, 4, 4)  # for devices that fi
 # For Hopper's tensor cores, which round as its other units do. The second is for products with enough of it.
 FLOAT64_TILES = Tile(64, 64, 8, 4, 8, on_tensor_cores=True), Tile(64, 128, 8, 4, 16, on_tensor_cores=True)
 _LARGE_TILES_PER_UNIT = 4
-_MAX_NARROW = 16  # rows or columns, with which those tiles would be mostly empty
 _FLAT_TILES_PER_UNIT = 4  # a flat tile does little with what it loads, so it takes more to keep the memory busy
 
 _SPLITS = 2, 3, 4, 5, 6, 8, 12, 16, 24, 32
@@ -94,7 +93,7 @@ def _choices(gemm: Gemm, device: Abilities) -> list[tuple[Tile, Grid]]:
     if gemm.rows <= FLAT_TILE.rows and 2 * gemm.columns > FLAT_TILE.columns:
         choices.insert(0, filling(FLAT_TILE, _FLAT_TILES_PER_UNIT * units))
     small, large = FLOAT64_TILES
-    if device.is_hopper and gemm.accumulator == dtypes.F64 and min(gemm.rows, gemm.columns) > _MAX_NARROW:
+    if device.is_hopper and gemm.accumulator == dtypes.F64 and 2 * min(gemm.rows, gemm.columns) > small.rows:
         is_large = gemm.columns > 2 * large.columns and large.grid.tiles(gemm) >= _LARGE_TILES_PER_UNIT * units
         if not all(side.is_aligned for side in gemm.sides):  # loads of single values want longer runs
             small = small._replace(depth=2 * small.depth)
