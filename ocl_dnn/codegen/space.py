@@ -54,6 +54,10 @@ class Space:
     def innermost(self, name: str) -> int:
         return self.memory_order(name)[0].dim
 
+    def is_contiguous(self, name: str, dim: int) -> bool:
+        """Whether a tensor's elements lie side by side all along a dim."""
+        return [digit.stride for digit in self.placements[name][dim]] == [1]
+
     def run(self, name: str, dim: int, width: int) -> int:
         """How many of `width` lanes along a dim lie side by side, from a coordinate that is a multiple of `width`."""
         digits = self.placements[name][dim]

@@ -41,10 +41,11 @@ def _plan(solve: Solver, problem: Conv, device: Abilities) -> Plan:
 
 
 def _stores_apart(solve: Solver, problem: Conv, device: Abilities) -> bool:
-    """Whether a CPU would store a phase value by value, with too few taps to hide it."""
+    """Whether Winograd, or a CPU's phase with too few taps to hide it, would store dst value by value."""
     slide = problem.slides[-1]
     has_phases = problem.is_transposed and slide.size <= slide.stride > 1 and solve is not direct.plan
-    return device.is_cpu and has_phases and problem.dst.shape[1] > 1 and not has_channels_innermost(problem.dst)
+    wants_channels_last = solve is winograd.plan or (device.is_cpu and has_phases)
+    return wants_channels_last and problem.dst.shape[1] > 1 and not has_channels_innermost(problem.dst)
 
 
 def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:
@@ -58,8 +59,7 @@ def _with_chain_apart(solve: Solver, problem: Conv, device: Abilities) -> Plan:
 
 
 def _winograd(problem: Conv, device: Abilities) -> Plan:
-    device = winograd.accepting(problem, device)
-    return (_plan if has_channels_innermost(problem.dst) else _with_chain_apart)(winograd.plan, problem, device)
+    return _plan(winograd.plan, problem, winograd.accepting(problem, device))
 
 
 _PRODUCTS = {name: partial(_plan, partial(implicit.plan, name)) for name in GEMMS}

@@ -66,8 +66,7 @@ def staged(problem: Elementwise, device: Abilities, space: Space) -> Plan:
     unsure = frozenset(dim for dim, side in enumerate(sides) if space.padded[dim] % side)
     row, column = Access(kernel, along, width, unsure), Access(kernel, across, height, unsure)
     groups, scratch = math.prod(axis.count for axis in box.corners), (c_type(dtype), box.slots)
-    has_whole_rows = [digit.stride for digit in space.placements["dst"][along]] == [1]
-    turned = sides[along] if ragged and has_whole_rows and width == 1 and sides[along] > WARP else 0
+    turned = sides[along] if ragged and space.is_contiguous("dst", along) and width == 1 and sides[along] > WARP else 0
     return render("staged", problem, row, groups, held, scratch=scratch, box=box, column=column, turned_side=turned)
 
 

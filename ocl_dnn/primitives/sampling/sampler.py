@@ -75,8 +75,7 @@ class Sampler:
     @property
     def has_runs(self) -> bool:
         """Whether a CPU can load neighbouring places along the lanes at once."""
-        digits = self.space.placements["src"][self.along]
-        return self.device.is_cpu and [digit.stride for digit in digits] == [1]
+        return self.device.is_cpu and self.space.is_contiguous("src", self.along)
 
     def fit_lanes(self, slides: Mapping[int, Slide]) -> None:
         """Give up vectors along a dim that a window slides over, unless `load_run` can bring them."""
